@@ -1,0 +1,1 @@
+"""Find which parts of a video were copied from which others, by picture and by sound."""

@@ -1,0 +1,104 @@
+"""The plain records that results are made of. Times are seconds from the start of playback."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import process_time
+from typing import Literal, NamedTuple
+
+Evidence = Literal["picture", "sound", "picture+sound"]
+
+
+class Span(NamedTuple):
+    """A stretch of time."""
+
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+    def overlap(self, other: Span) -> float:
+        return max(0.0, min(self.end, other.end) - max(self.start, other.start))
+
+    def padded(self, seconds: float) -> Span:
+        return Span(self.start - seconds, self.end + seconds)
+
+
+def covered_seconds(spans: list[Span]) -> float:
+    """The length of the union of `spans`."""
+    total, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """One copied segment, found or true. Start < end on both sides, also for a backwards copy."""
+
+    query_id: str
+    ref_id: str
+    query_start: float
+    query_end: float
+    ref_start: float
+    ref_end: float
+    score: float = 1.0
+    accepted: bool = True
+    evidence: Evidence = "picture"
+    speed: float = 1.0  # reference seconds per query second; negative when played backwards
+    mirrored: bool = False
+    inset: bool = False
+    query_seconds: float = 0.0  # the whole videos' lengths; 0 where unknown
+    ref_seconds: float = 0.0
+    picture_score: float = 0.0
+    sound_score: float = 0.0
+    still: bool = False  # nothing changes in the segment, so the picture cannot fix its offset
+
+    @property
+    def query_span(self) -> Span:
+        return Span(self.query_start, self.query_end)
+
+    @property
+    def ref_span(self) -> Span:
+        return Span(self.ref_start, self.ref_end)
+
+    def ref_time(self, query_time: float) -> float:
+        """The moment of the reference that the query shows at `query_time`."""
+        share = (query_time - self.query_start) / self.query_span.seconds
+        return self.ref_start + (share if self.speed > 0 else 1 - share) * self.ref_span.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A file that was skipped, or only partly read."""
+
+    path: str
+    cause: str
+    partly_read: bool = False
+
+
+@dataclass
+class Costs:
+    """CPU seconds by stage and sample comparisons by step. Both add across workers."""
+
+    cpu_seconds: dict[str, float] = field(default_factory=dict)
+    comparisons: Counter[str] = field(default_factory=Counter)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        began = process_time()
+        try:
+            yield
+        finally:
+            self.cpu_seconds[stage] = self.cpu_seconds.get(stage, 0.0) + process_time() - began
+
+    def add(self, other: Costs) -> None:
+        self.comparisons.update(other.comparisons)
+        for stage, seconds in other.cpu_seconds.items():
+            self.cpu_seconds[stage] = self.cpu_seconds.get(stage, 0.0) + seconds
