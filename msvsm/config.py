@@ -1,0 +1,172 @@
+"""Configurations: validated TOML that names the plugins of a pipeline and their settings."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from msvsm.detectors.base import Detector
+from msvsm.errors import ConfigError
+from msvsm.fusion import FusionRule
+from msvsm.matchers.base import Matcher
+from msvsm.plugins import Kind, Plugin, load_plugin
+
+PRESETS = Path(__file__).with_name("presets")
+MAX_BYTES = 1 << 20
+
+Table = dict[str, Any]
+
+
+class SearchSettings(Plugin):
+    """The `[search]` table: what is accepted, and how a query is worked through."""
+
+    min_score: float | None = Field(None, ge=0, le=1)
+    """Accept matches from this score up, in place of the matchers' own verdicts (which fall at 0.5)."""
+    min_seconds: float = Field(0, ge=0)
+    """Accept no shorter match."""
+    evidence: Literal["any", "picture", "sound", "picture+sound"] = "any"
+    """Accept only matches that have this evidence."""
+    windowed: bool = False
+    """Search a minute of the query at a time and join the results, so that memory does not grow with its length."""
+    prefilter: str | None = None
+    """A detector that goes first. The others see only the references it returned without accepting them."""
+
+
+@dataclass(frozen=True)
+class Config:
+    """A pipeline. `detectors` and `matchers` share their keys, which are called slots."""
+
+    name: str
+    detectors: dict[str, Detector]
+    matchers: dict[str, Matcher]
+    fusion: FusionRule
+    search: SearchSettings
+    plugin_names: dict[str, str]  # by the dotted key of each plugin's table
+
+    @classmethod
+    def from_table(cls, name: str, table: Mapping[str, Any]) -> Config:
+        """Validate a whole configuration, one that extends nothing."""
+        if unknown := sorted(set(table) - {"detectors", "fusion", "search"}):
+            raise ConfigError(f"{name}: unknown key {unknown[0]!r}; expected extends, detectors, fusion or search")
+        names: dict[str, str] = {}
+
+        def build(kind: Kind, key: str, settings: object) -> Any:
+            if not isinstance(settings, dict) or not isinstance(settings.get("plugin"), str):
+                raise ConfigError(f'{name}: [{key}] must be a table with a key plugin = "..."')
+            names[key] = settings["plugin"]
+            own = {setting: value for setting, value in settings.items() if setting not in ("plugin", "matcher")}
+            try:
+                plugin = load_plugin(kind, names[key])
+            except ConfigError as error:
+                raise ConfigError(f"{name}: [{key}]: {error}") from error
+            return _validated(plugin, own, name, key)
+
+        slots = table.get("detectors")
+        slots = {slot: one for slot, one in slots.items() if one is not False} if isinstance(slots, dict) else {}
+        if not slots:
+            raise ConfigError(f"{name}: names no detector; add a table such as [detectors.picture], or extend a preset")
+        detectors = {slot: build("detectors", f"detectors.{slot}", one) for slot, one in slots.items()}
+        matchers = {s: build("matchers", f"detectors.{s}.matcher", one.get("matcher")) for s, one in slots.items()}
+        fusion = build("fusion", "fusion", table.get("fusion", {"plugin": "union"}))
+        search = _validated(SearchSettings, table.get("search", {}), name, "search")
+        if search.prefilter not in (None, *slots):
+            raise ConfigError(f"{name}: search.prefilter is {search.prefilter!r}, which is not one of its detectors")
+        return cls(name, detectors, matchers, fusion, search, names)
+
+    def as_table(self) -> Table:
+        """Every setting, defaults included, as `from_table` reads them."""
+
+        def dump(key: str, plugin: Plugin) -> Table:
+            return {"plugin": self.plugin_names[key], **plugin.model_dump(mode="json")}
+
+        detectors = {
+            slot: dump(f"detectors.{slot}", one) | {"matcher": dump(f"detectors.{slot}.matcher", self.matchers[slot])}
+            for slot, one in self.detectors.items()
+        }
+        return {"detectors": detectors, "fusion": dump("fusion", self.fusion), "search": self.search.model_dump()}
+
+    def shaping(self, slot: str, *, queries: bool = False) -> Table:
+        """All that decides how the detector in `slot` describes references (or queries)."""
+        return {"plugin": self.plugin_names[f"detectors.{slot}"], **self.detectors[slot].shaping(queries=queries)}
+
+    def with_search(self, **settings: Any) -> Config:
+        return replace(
+            self, search=_validated(SearchSettings, self.search.model_dump() | settings, self.name, "search")
+        )
+
+    def for_retrieval(self) -> Config:
+        """For ranking whole videos: no sharpening of edges, and no samples that only that would read."""
+        matchers = {slot: matcher.for_retrieval() for slot, matcher in self.matchers.items()}
+        steps = {slot: matcher.finest_step() for slot, matcher in matchers.items()}
+        detectors = {slot: one.thinned(steps[slot]) if steps[slot] else one for slot, one in self.detectors.items()}
+        return replace(self, detectors=detectors, matchers=matchers)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def load_config(which: str | os.PathLike[str] = "default", overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a preset by name, or a TOML file. `overrides` has dotted keys, such as "search.min_score"."""
+    path = _locate(os.fspath(which), Path())
+    table = _read(path, ())
+    # A change of plugin drops the old one's settings, so those changes go first.
+    for key, value in sorted((overrides or {}).items(), key=lambda item: not item[0].endswith("plugin")):
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        table = _merged(table, value)
+    label = path.stem if path.parent == PRESETS else os.fspath(which)
+    return replace(Config.from_table(label, table), name=path.stem)
+
+
+def _locate(which: str, folder: Path) -> Path:
+    if which.lower() in preset_names():
+        return PRESETS / f"{which.lower()}.toml"
+    if not (folder / which).is_file():
+        raise ConfigError(f"{which}: neither a TOML file nor a preset ({', '.join(preset_names())})")
+    return folder / which
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
+    if path.resolve() in extended_by:
+        raise ConfigError(f"{path}: extends itself")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"{path}: past the limit of 1 MB for a configuration")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: not UTF-8, which TOML requires; save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from error
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+    if "extends" not in table:
+        return table
+    base = _locate(str(table.pop("extends")), path.parent)
+    return _merged(_read(base, (*extended_by, path.resolve())), table)
+
+
+def _merged(base: Table, changes: Table) -> Table:
+    if changes.get("plugin", base.get("plugin")) != base.get("plugin"):
+        base = {key: value for key, value in base.items() if key == "matcher"}
+    return base | {
+        key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in changes.items()
+    }
+
+
+def _validated(model: Any, settings: object, name: str, key: str) -> Any:
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join([key, *map(str, first["loc"])])
+        if first["type"] == "extra_forbidden":
+            raise ConfigError(f"{name}: unknown key {where}; known: {', '.join(model.model_fields)}") from error
+        raise ConfigError(f"{name}: {where}: {first['msg']} (got {first['input']!r})") from error

@@ -1,0 +1,1 @@
+"""Detectors describe samples of picture or sound, and say how alike two samples are."""

@@ -1,0 +1,79 @@
+"""Sub-fingerprints after Haitsma and Kalker (2002): 32 bits for each 0.37 s of sound, every 11.6 ms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from msvsm.media import SOUND_RATE, Clip
+
+FRAME, HOP = 2048, 64
+STEP_SECONDS = HOP / SOUND_RATE
+MARGIN_SECONDS = 0.25  # half a frame, and the frame before
+BITS = 32
+SILENT = 0  # stands for a frame of silence, which matches nothing
+
+_BAND_EDGES = np.geomspace(300, 2000, BITS + 2)
+_QUIETEST = 1e-4  # the power in the bands, all told, of noise some 90 dB below full scale
+_BLOCK = 256
+
+Spectrum = Callable[[NDArray[np.float32]], NDArray[np.complex64]]
+
+
+def librosa_spectrum(sound: NDArray[np.float32]) -> NDArray[np.complex64]:
+    import librosa  # its first call costs seconds
+
+    return librosa.stft(sound, n_fft=FRAME, hop_length=HOP, center=False).T
+
+
+def scipy_spectrum(sound: NDArray[np.float32]) -> NDArray[np.complex64]:
+    from scipy.fft import rfft
+
+    return rfft(sliding_window_view(sound, FRAME)[::HOP] * _hann())
+
+
+def differences(
+    clip: Clip, spectrum: Spectrum, pitches: Sequence[float] = (1.0,)
+) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    """The times of the clip's frames, and by frame and pitch the 32 values whose signs are the bits.
+
+    Frame n is centred on n * STEP_SECONDS, whichever clip holds it. A pitch of 1.06 reads sound that was raised
+    by that ratio. Silent frames are all zeros.
+    """
+    first, last = (math.ceil(time / STEP_SECONDS - 1e-6) for time in clip.span)
+    if last <= first or not clip.sound.any():
+        return np.empty(0), np.empty((0, len(pitches), BITS), np.float32)
+    sound = np.pad(clip.sound, FRAME)[(first - 1) * HOP + FRAME // 2 - clip.sound_offset :]
+    bins, bands = _bands(tuple(pitches))
+    energy = np.empty((last - first + 1, bands.shape[1]), np.float32)
+    for start in range(0, len(energy), _BLOCK):
+        count = min(_BLOCK, len(energy) - start)
+        waves = spectrum(sound[start * HOP : (start + count - 1) * HOP + FRAME])[:, bins]
+        energy[start : start + count] = (waves.real**2 + waves.imag**2) @ bands
+    by_pitch = energy.reshape(len(energy), len(pitches), BITS + 1)
+    change = np.diff(-np.diff(by_pitch, axis=2), axis=0)
+    change[by_pitch[1:].sum(axis=2) < _QUIETEST] = 0
+    return np.arange(first, last, dtype=float) * STEP_SECONDS, change
+
+
+def sub_fingerprints(change: NDArray[np.float32]) -> NDArray[np.uint32]:
+    return np.packbits(change > 0, axis=-1, bitorder="little").view("<u4")[..., 0]
+
+
+@cache
+def _hann() -> NDArray[np.float32]:
+    return np.hanning(FRAME + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _bands(pitches: tuple[float, ...]) -> tuple[slice, NDArray[np.float32]]:
+    """The bins in use, and which of them each band of each pitch sums."""
+    edges = np.rint(np.outer(pitches, _BAND_EDGES) * FRAME / SOUND_RATE).astype(int)
+    bins = np.arange(edges.min(), min(edges.max(), FRAME // 2 + 1))
+    inside = (bins[:, None, None] >= edges[:, :-1]) & (bins[:, None, None] < edges[:, 1:])
+    return slice(bins[0], bins[-1] + 1), inside.reshape(len(bins), -1).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Matchers turn sample times and similarities into paths of time pairs."""
