@@ -1,0 +1,108 @@
+"""MUSCLE-VCD-2007 (Law-To, Joly and Boujemaa, INRIA): whole copies in task ST1, and copied segments in task ST2."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from copy import copy
+from pathlib import Path
+from typing import Self
+
+from msvsm.records import Match
+from msvsm_datasets.base import Names, VideoDataset, Videos, videos_under
+from msvsm_datasets.tables import Row, read_records
+
+ST1_FILE = "ST1GroundTruth.txt"
+ST2_FILE = "ST2QueriesGrt.txt"
+NOT_A_COPY = "not_in_db"
+MOVIES = 101
+ST2_SECONDS = {"ST2Query1": 894.0, "ST2Query2": 1054.0, "ST2Query3": 744.0}
+
+
+class Muscle(VideoDataset):
+    """MUSCLE-VCD-2007: whole copies (ST1) and copied segments (ST2)."""
+
+    title = "MUSCLE-VCD-2007"
+    expected = (
+        f"{ST1_FILE}, {ST2_FILE} and, in any folders below, movie1.mpg to movie101.mpg, ST1Query1 to 15 and "
+        "ST2Query1 to 3. INRIA's IMEDIA group distributes the corpus for research. "
+        "`msvsm-eval make muscle OUT` writes a stand-in."
+    )
+
+    answers: dict[str, str | None]  # ST1: the movie that each query copies
+    segments: list[Match]  # ST2
+    st2_queries: list[str]
+
+    def load(self) -> None:
+        self.require(ST1_FILE, ST2_FILE)
+        self.answers = _read_st1(path) if (path := self.find(ST1_FILE)) else {}
+        self.segments = _read_st2(path) if (path := self.find(ST2_FILE)) else []
+        self.st2_queries = list(dict.fromkeys(segment.query_id for segment in self.segments))
+        if not self.queries:
+            raise self.wrong_root("its ground truth is empty")
+        self._movies = {*filter(None, self.answers.values()), *(segment.ref_id for segment in self.segments)}
+        if not self.stand_in:
+            self._movies |= {f"movie{number}" for number in range(1, MOVIES + 1)}
+        self.query_names, self.ref_names = Names(self.queries), Names(self._movies)
+
+    @property
+    def queries(self) -> list[str]:
+        return [*self.answers, *self.st2_queries]
+
+    def needs_times(self, query_id: str) -> bool:
+        return query_id in self.st2_queries
+
+    def find_videos(self) -> Videos:
+        files = {path.stem.lower(): path for path in videos_under(self.root)}
+        movies = {stem: path for stem, path in files.items() if re.fullmatch(r"movie\d+", stem)}
+        queries = {query: files[query.lower()] for query in self.queries if query.lower() in files}
+        absent = sorted({*self._movies, *self.queries} - {*movies, *queries})
+        return Videos({**queries}, {**movies}, absent)
+
+    def query_seconds(self, queries: Collection[str]) -> float | None:
+        if (measured := super().query_seconds(queries)) or self.stand_in or not ST2_SECONDS.keys() >= {*queries}:
+            return measured
+        return sum(ST2_SECONDS[query] for query in queries)
+
+    def restricted(self, queries: Collection[str], refs: Collection[str] | None = None) -> Self:
+        movies = self._movies if refs is None else refs
+        part = copy(self)
+        part.answers = {
+            q: movie for q, movie in self.answers.items() if q in queries and (not movie or movie in movies)
+        }
+        part.segments = [true for true in self.segments if true.query_id in queries and true.ref_id in movies]
+        part.st2_queries = [query for query in self.st2_queries if query in queries]
+        return part
+
+    def queries_named(self, name: str) -> list[str]:
+        """A query's name, a task (`ST2`), or a number, which means that query of each task."""
+        return [query for query in self.queries if name.lower() in (query.lower(), *query.lower().split("query"))]
+
+
+def _read_st1(path: Path) -> dict[str, str | None]:
+    answers: dict[str, str | None] = {}
+    for row in read_records(path, ("query", "movie"), first=r"ST1Query\d+(\.\w+)?"):
+        movie = None if row.text("movie").lower() == NOT_A_COPY else _movie(row)
+        if answers.setdefault(_query(row), movie) != movie:
+            raise row.error(f"a second, different answer for {_query(row)}")
+    return answers
+
+
+def _read_st2(path: Path) -> list[Match]:
+    segments = []
+    for row in read_records(path, ("query", "start", "end", "movie", "movie start"), first=r"ST2Query\d+(\.\w+)?"):
+        start, end, movie_start = row.seconds("start"), row.seconds("end"), row.seconds("movie start")
+        if end <= start:
+            raise row.error("the segment does not end after it starts")
+        segments.append(Match(_query(row), _movie(row), start, end, movie_start, movie_start + end - start))
+    return list(dict.fromkeys(segments))
+
+
+def _query(row: Row) -> str:
+    return row.text("query").partition(".")[0].upper().replace("QUERY", "Query")
+
+
+def _movie(row: Row) -> str:
+    if not (name := re.fullmatch(r"(movie\d+)(\.\w+)?", row.text("movie").lower())):
+        raise row.error(f"expected a name such as movie27, not {row.text('movie')!r}")
+    return name[1]

@@ -1,0 +1,145 @@
+"""A stand-in for CC_WEB_VIDEO: topics of spliced videos, each a seed, its re-edits, and unrelated lookalikes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+from msvsm.errors import DataError
+from msvsm_datasets.base import edit_key
+from msvsm_datasets.ccweb import CLEANED_FILE, LIST_FILE, NEGATIVE, SEED_FILE
+from msvsm_datasets.standin.clip import FPS
+from msvsm_datasets.standin.edits import Random
+from msvsm_datasets.standin.plan import (
+    Cut,
+    Passage,
+    Plan,
+    Source,
+    Stretch,
+    Video,
+    excerpt,
+    length,
+    originals_and_others,
+    shuffled,
+    some_stretch,
+)
+
+SHOT_FRAMES = (26, 40)  # two key frames a shot, for a rule of one at each cut and one every 2 s
+FORMATS = (".flv", ".flv", ".avi", ".flv", ".wmv", ".flv", ".mp4", ".flv", ".mpg")
+
+# By label. Most of the benchmark's copies are merely similar; a tenth are changed a lot.
+COPIES = (
+    ("S", "colour+logo"),
+    ("M", "camcording+dubbed"),
+    ("S", "borders+subtitles+degraded sound"),
+    ("V", "dropped+re-encoding"),
+    ("E", "re-encoding"),
+    ("L", "inserted+logo"),
+    ("S", "grey+resize+dubbed"),
+    ("M", "inset"),
+    ("S", "blur+colour+dubbed"),
+    ("E", "strong compression"),
+    ("M", "dropped+inserted+crop+dubbed"),
+    ("S", "crop+noise"),
+    ("M", "flip+subtitles"),
+)
+OTHERS = ("same sound", "re-encoding", "logo", "borders+subtitles", "colour", "grey+resize", "re-encoding+logo")
+_SPLICES = ("dropped", "inserted", "same sound")
+
+
+@dataclass(frozen=True)
+class CcWebSize:
+    topics: int
+    copies: int  # in each topic, beside the seed
+    others: int
+    shots: int  # in a seed
+    generated_sources: int
+
+
+SMALL = CcWebSize(5, 5, 5, 9, 33)
+FULL = CcWebSize(8, 8, 8, 15, 66)
+
+
+def plan_ccweb(sources: Sequence[Source], size: CcWebSize, rng: Random) -> Plan:
+    originals, others = originals_and_others(sources, rng)
+    if not (topics := min(size.topics, len(originals))):
+        raise DataError("too little footage: it takes two videos to make a topic")
+    plan = Plan()
+    copies, non_copies = cycle(COPIES), cycle(OTHERS)
+    for number in range(1, topics + 1):
+        own = originals[number - 1 :: topics][: -(-size.shots // 3)]
+        scenes = {source.scene for source in own}
+        unrelated = sorted(shuffled(others, rng), key=lambda source: source.scene not in scenes)[: 2 * len(own)]
+        topic = _Topic(_shots(own, size.shots, rng), _shots(unrelated, 2 * size.shots, rng), rng)
+        entries = [(label, edits, topic.copy(edits)) for label, edits in islice(copies, size.copies)]
+        entries += [(NEGATIVE, edits, topic.other(edits)) for edits in islice(non_copies, size.others)]
+        _add_topic(plan, number, [("E", "none", Passage(topic.seed)), *shuffled(entries, rng)], rng)
+    return plan
+
+
+def list_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, str]]) -> list[str]:
+    """Annotate a topic whose `entries` are a label, edits and a file extension, the seed first. Gives their paths."""
+    first = plan.annotations.get(LIST_FILE, "").count("\n") + 1
+    plan.annotate(SEED_FILE, number, first, separator="\t")
+    plan.annotations[CLEANED_FILE] = json.dumps({topic: [] for topic in range(1, number + 1)})
+    paths = []
+    for video, (label, edits, extension) in enumerate(entries, start=first):
+        name = f"{number}_{video - first + 1}_Y{extension}"
+        plan.annotate(LIST_FILE, video, number, "stand-in", name, "none", separator="\t")
+        plan.annotate(f"GT/GT_{number}.rst", video, label, separator="\t")
+        if label != NEGATIVE:
+            plan.edits[edit_key(str(first), str(video))] = edits
+        paths.append(f"videos/{number}/{name}")
+    return paths
+
+
+def _add_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, Passage]], rng: Random) -> None:
+    paths = list_topic(plan, number, [(label, edits, str(rng.choice(FORMATS))) for label, edits, _ in entries])
+    passages = [passage for *_, passage in entries]
+    plan.batches.append([Video(path, [p], int(rng.integers(2**63))) for path, p in zip(paths, passages, strict=True)])
+
+
+def _shots(sources: Sequence[Source], count: int, rng: Random) -> list[Cut]:
+    """Up to `count` shots that never overlap, taking the sources in turn so that each shot starts with a cut."""
+    stretches = [some_stretch(source, -(-count // len(sources)) * SHOT_FRAMES[1], rng) for source in sources]
+    used: dict[Stretch, int] = dict.fromkeys(stretches, 0)
+    shots = []
+    for stretch in islice(cycle(stretches), count):
+        frames = min(int(rng.integers(*SHOT_FRAMES)), stretch.frames - used[stretch])
+        if frames >= FPS:
+            shots.append(Cut(stretch, used[stretch], frames))
+            used[stretch] += frames
+    return shots
+
+
+@dataclass
+class _Topic:
+    seed: list[Cut]
+    unrelated: list[Cut]
+    rng: Random
+
+    def copy(self, edits: str) -> Passage:
+        """Uploads rarely start and end on the same frame, so each loses up to 2 s at either end."""
+        names, shots = edits.split("+"), list(self.seed)
+        if "dropped" in names:
+            for _ in range(len(shots) // 4):
+                del shots[self.rng.integers(len(shots))]
+        if "inserted" in names:
+            for place in sorted(self.rng.integers(len(shots) + 1, size=2), reverse=True):
+                shots[place:place] = self._unrelated(max(1, len(self.seed) // 4))
+        head, tail = self.rng.integers(min(2 * FPS, length(shots) // 8), size=2).tolist()
+        return Passage(excerpt(shots, head, length(shots) - head - tail), _after_splicing(names))
+
+    def other(self, edits: str) -> Passage:
+        names = edits.split("+")
+        shots = self._unrelated(max(1, round(len(self.seed) * self.rng.uniform(0.6, 1.5))))
+        return Passage(shots, _after_splicing(names), heard=self.seed if "same sound" in names else ())
+
+    def _unrelated(self, count: int) -> list[Cut]:
+        return shuffled(self.unrelated, self.rng)[:count]
+
+
+def _after_splicing(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name not in _SPLICES]

@@ -1,0 +1,86 @@
+"""Picture and sound held in memory, in the one format that stand-ins are assembled in, and their encoding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+WIDTH, HEIGHT = 320, 240
+FPS = 10
+SOUND_RATE = 22050
+SAMPLES_A_FRAME = SOUND_RATE // FPS
+
+Image = NDArray[np.uint8]  # HEIGHT x WIDTH x RGB
+Sound = NDArray[np.float32]  # mono, within -1..1
+
+CODECS = {
+    ".mpg": ("mpeg2video", "mp2"),
+    ".flv": ("flv", "libmp3lame"),
+    ".avi": ("mpeg4", "mp2"),
+    ".wmv": ("wmv2", "wmav2"),
+    ".mp4": ("libx264", "aac"),
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    frames: list[Image]
+    sound: Sound
+
+    def part(self, first: int, count: int) -> Clip:
+        """`count` frames from frame `first`, with their sound."""
+        samples = slice(first * SAMPLES_A_FRAME, (first + count) * SAMPLES_A_FRAME)
+        return Clip(self.frames[first : first + count], self.sound[samples])
+
+
+def joined(clips: Sequence[Clip]) -> Clip:
+    return Clip([frame for clip in clips for frame in clip.frames], np.concatenate([clip.sound for clip in clips]))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a file is compressed. The codecs follow from its extension."""
+
+    kbps: int = 450
+    size: tuple[int, int] = (WIDTH, HEIGHT)
+    sound_kbps: int = 64
+
+
+def write_video(path: Path, clips: Iterable[Clip], encoding: Encoding) -> None:
+    """Encode `clips` one after another."""
+    picture_codec, sound_codec = CODECS[path.suffix]
+    with path.open("wb") as file, av.open(file, "w", container_options={"fflags": "+bitexact"}) as container:
+        # One thread, so that a seed gives the same bytes on any number of cores.
+        options = {"threads": "1", "g": str(2 * FPS)} | ({"preset": "superfast"} if picture_codec == "libx264" else {})
+        picture = container.add_stream(picture_codec, rate=FPS, options=options)
+        sound = container.add_stream(sound_codec, rate=SOUND_RATE, layout="mono")
+        assert isinstance(picture, av.VideoStream) and isinstance(sound, av.AudioStream)
+        picture.width, picture.height = encoding.size
+        picture.bit_rate, sound.bit_rate = 1000 * encoding.kbps, 1000 * encoding.sound_kbps
+        written = 0
+        for second in (clip.part(first, FPS) for clip in clips for first in range(0, len(clip.frames), FPS)):
+            for number, image in enumerate(second.frames, start=written):
+                container.mux(picture.encode(_video_frame(image, number, encoding.size)))
+            container.mux(sound.encode(_sound_frame(second.sound, written * SAMPLES_A_FRAME)))
+            written += len(second.frames)
+        container.mux(picture.encode(None))
+        container.mux(sound.encode(None))
+
+
+def _video_frame(image: Image, number: int, size: tuple[int, int]) -> av.VideoFrame:
+    sized = image if size == (WIDTH, HEIGHT) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    frame = av.VideoFrame.from_ndarray(np.asarray(cv2.cvtColor(sized, cv2.COLOR_RGB2YUV_I420), np.uint8), "yuv420p")
+    frame.pts = number
+    return frame
+
+
+def _sound_frame(samples: Sound, first: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1)[None], format="flt", layout="mono")
+    frame.sample_rate, frame.pts = SOUND_RATE, first
+    return frame

@@ -1,0 +1,83 @@
+"""The user's videos as material for a stand-in."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from zlib import crc32
+
+import cv2
+import numpy as np
+
+from msvsm import media
+from msvsm.errors import MediaError
+from msvsm.media import Needs, VideoFile
+from msvsm.records import Problem, Span
+from msvsm_datasets.base import videos_under
+from msvsm_datasets.standin.clip import FPS, HEIGHT, SAMPLES_A_FRAME, SOUND_RATE, WIDTH, Clip, Image
+from msvsm_datasets.standin.music import music
+from msvsm_datasets.standin.parts import Part, Scenes
+
+SHORTEST_SECONDS = 3
+PIECE_SECONDS = 300  # a long video gives a source for each stretch of this length
+SILENCE = 1e-3
+_NEEDS = Needs(frame_rate=FPS, pixels=HEIGHT * HEIGHT * 16 // 9, colour=True, exact=False, sound=True)
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Part of a video file, cropped to fill the frame. Where it is silent, it gets music of its own."""
+
+    path: Path
+    scene: str
+    start: int
+    frames: int
+
+    def read(self, first: int, frames: int) -> Clip:
+        first += self.start
+        clips = [
+            one["all"] for one in VideoFile(self.path).clips({"all": _NEEDS}, Span(first / FPS, (first + frames) / FPS))
+        ]
+        images = [_filling(frame) for clip in clips for frame in clip.frames]
+        if not images:
+            raise MediaError(str(self.path), f"shows no picture at {first / FPS:.1f} s")
+        heard, samples = np.concatenate([clip.sound for clip in clips]), frames * SAMPLES_A_FRAME
+        if len(heard) and heard.std() > SILENCE:
+            moments = np.arange(samples) * (media.SOUND_RATE / SOUND_RATE)
+            sound = np.interp(moments, np.arange(len(heard)), heard, right=0).astype(np.float32)
+        else:
+            sound = music(crc32(os.fsencode(self.path.name), first), samples)
+        return Clip((images + images[-1:] * frames)[:frames], sound)
+
+
+def footage_sources(folder: Path, part: Part) -> tuple[list[Footage], list[Problem]]:
+    """The usable videos below `folder`, and those that cannot be read. Sound files and short clips are left out."""
+    scenes = Scenes(folder)
+    sources, problems = [], []
+    for path in videos_under(folder):
+        try:
+            frames = _readable_frames(VideoFile(path)) if part.holds(scenes(path)) else 0
+        except MediaError as error:
+            problems.append(Problem(str(path), error.cause))
+            continue
+        pieces = max(1, frames // (PIECE_SECONDS * FPS)) if frames else 0
+        sources += [Footage(path, scenes(path), n * (frames // pieces), frames // pieces) for n in range(pieces)]
+    return sources, problems
+
+
+def _readable_frames(video: VideoFile) -> int:
+    facts = video.facts()
+    if not facts.width or facts.seconds < SHORTEST_SECONDS:
+        return 0
+    video.still(facts.seconds - 1.5)  # finds a file that is cut short now, before the truth is planned on it
+    return int((facts.seconds - 0.5) * FPS)
+
+
+def _filling(image: np.ndarray) -> Image:
+    height, width = image.shape[:2]
+    scale = min(width / WIDTH, height / HEIGHT)
+    left, top = int((width - scale * WIDTH) / 2), int((height - scale * HEIGHT) / 2)
+    middle = image[top : height - top, left : width - left]
+    interpolation = cv2.INTER_AREA if scale > 2 else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(middle, (WIDTH, HEIGHT), interpolation=interpolation), np.uint8)

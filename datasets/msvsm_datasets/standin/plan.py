@@ -1,0 +1,156 @@
+"""A stand-in is planned first, which fixes its truth, and rendered afterwards on any number of cores."""
+
+from __future__ import annotations
+
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from msvsm_datasets.standin.clip import Clip, Encoding, joined, write_video
+from msvsm_datasets.standin.edits import EDITS, ENCODINGS, Random
+
+Item = TypeVar("Item")
+
+
+class Source(Protocol):
+    """Material to cut from. Sources of one `scene` look alike, and are not copies of each other."""
+
+    @property
+    def scene(self) -> str: ...
+
+    @property
+    def frames(self) -> int: ...
+
+    def read(self, first: int, frames: int) -> Clip: ...
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive frames of a source, which are read together."""
+
+    source: Source
+    first: int
+    frames: int
+
+    def read(self) -> Clip:
+        return self.source.read(self.first, self.frames)
+
+    def whole(self) -> Cut:
+        return Cut(self, 0, self.frames)
+
+
+Reader = Callable[[Stretch], Clip]
+
+
+@dataclass(frozen=True)
+class Cut:
+    stretch: Stretch
+    first: int  # counted from the stretch's start
+    frames: int
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Cuts that are shown one after another under the same edits."""
+
+    cuts: Sequence[Cut]
+    edits: Sequence[str] = ()
+    heard: Sequence[Cut] = ()  # other cuts whose sound replaces theirs
+
+    def render(self, read: Reader, rng: Random) -> Clip:
+        clip = _spliced(self.cuts, read)
+        if self.heard:
+            clip = Clip(clip.frames, np.resize(_spliced(self.heard, read).sound, len(clip.sound)))
+        for name in self.edits:
+            clip = clip if name in ENCODINGS else EDITS[name](clip, rng)
+        return clip
+
+
+@dataclass(frozen=True)
+class Video:
+    path: str  # within the stand-in
+    passages: Sequence[Passage]
+    seed: int
+
+    def render(self, read: Reader, folder: Path) -> None:
+        rng = np.random.default_rng(self.seed)
+        encodings = [ENCODINGS[name] for passage in self.passages for name in passage.edits if name in ENCODINGS]
+        clips = (passage.render(read, rng) for passage in self.passages)
+        write_video(folder / self.path, clips, encodings[0] if encodings else Encoding())
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    """A file that goes into the stand-in as it is."""
+
+    path: str
+    original: Path
+
+    def render(self, read: Reader, folder: Path) -> None:
+        shutil.copyfile(self.original, folder / self.path)
+
+
+@dataclass
+class Plan:
+    batches: list[list[Video | Unchanged]] = field(default_factory=list)  # a batch's videos share material
+    annotations: dict[str, str] = field(default_factory=dict)  # text by file name
+    edits: dict[str, str] = field(default_factory=dict)  # as in `StandIn`
+
+    def annotate(self, name: str, *values: object, separator: str) -> None:
+        self.annotations[name] = self.annotations.get(name, "") + separator.join(map(str, values)) + "\n"
+
+
+def render_batch(videos: Sequence[Video | Unchanged], folder: Path) -> None:
+    read: Reader = cache(Stretch.read) if len(videos) > 1 else Stretch.read
+    for video in videos:
+        video.render(read, folder)
+
+
+def _spliced(cuts: Sequence[Cut], read: Reader) -> Clip:
+    return joined([read(cut.stretch).part(cut.first, cut.frames) for cut in cuts])
+
+
+def length(cuts: Sequence[Cut]) -> int:
+    return sum(cut.frames for cut in cuts)
+
+
+def excerpt(cuts: Sequence[Cut], first: int, frames: int) -> list[Cut]:
+    """The cuts that show `frames` frames of the sequence `cuts`, from frame `first`."""
+    shown = []
+    for cut in cuts:
+        begin, end = max(first, 0), min(first + frames, cut.frames)
+        if begin < end:
+            shown.append(Cut(cut.stretch, cut.first + begin, end - begin))
+        first -= cut.frames
+    return shown
+
+
+def some_stretch(source: Source, frames: int, rng: Random) -> Stretch:
+    """At most `frames` frames, from anywhere in `source`."""
+    frames = min(frames, source.frames)
+    return Stretch(source, int(rng.integers(source.frames - frames + 1)), frames)
+
+
+def shuffled(items: Sequence[Item], rng: Random) -> list[Item]:
+    return [items[number] for number in rng.permutation(len(items))]
+
+
+def originals_and_others(sources: Sequence[Source], rng: Random) -> tuple[list[Source], list[Source]]:
+    """Split into what may be copied and what never is, about two to one.
+
+    A scene gives one original at most. Its other sources come first among the others, as the lookalikes.
+    """
+    scenes = defaultdict(list)
+    for source in shuffled(sources, rng):
+        scenes[source.scene].append(source)
+    by_size = sorted(scenes.values(), key=len, reverse=True)
+    originals, others = [scene[0] for scene in by_size], [source for scene in by_size for source in scene[1:]]
+    while len(others) < len(sources) // 3 or not others:
+        others.append(originals.pop())
+    return shuffled(originals, rng), others
