@@ -164,8 +164,11 @@ class Detector(Plugin, ABC):
 
     def verify(self, query: Description, rows: Indices, ref: Description, cols: Indices) -> Similarity:
         """A costlier, surer score for each pair `(rows[n], cols[n])`."""
-        pairs = (self.similarity(query, row, ref, col) for row, col in zip(rows[:, None], cols[:, None], strict=True))
-        return Similarity(np.array([pair.score.item() for pair in pairs]))
+        score = np.zeros(len(rows))
+        order = np.lexsort((cols, rows))
+        for same in np.split(order, np.flatnonzero(np.diff(rows[order])) + 1) if len(rows) else []:
+            score[same] = self.similarity(query, rows[same[:1]], ref, cols[same]).score[0]
+        return Similarity(score)
 
     def build_lookup(self, joined: Description) -> Arrays:
         """Arrays that speed up `look_up`, from the joined descriptions of many videos."""

@@ -47,6 +47,11 @@ class Pair:
         return self._description["times"]
 
     @property
+    def ref_cuts(self) -> np.ndarray | None:
+        """Whether each of the reference's samples starts a shot, if the detector knows."""
+        return self._description.get("cuts")
+
+    @property
     def ref_seconds(self) -> float:
         return self._probe._collection.seconds(self.ref)
 
@@ -85,6 +90,11 @@ class Probe:
     def times(self) -> Floats:
         """The times of all the query's samples."""
         return self._query["times"]
+
+    @property
+    def cuts(self) -> np.ndarray | None:
+        """Whether each of the query's samples starts a shot, if the detector knows."""
+        return self._query.get("cuts")
 
     @property
     def rows(self) -> Indices:
