@@ -1,0 +1,199 @@
+"""The SQLite file that says what an index holds. SQLite keeps no checksums, so each row carries its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from msvsm.errors import StorageError
+from msvsm.output import failing_as_storage
+
+FORMAT = 1
+CATALOGUE, LOCK, SEGMENTS = "msvsm.sqlite", "msvsm.lock", "segments"
+_APPLICATION_ID = int.from_bytes(b"MSVM")
+_BUSY_SECONDS = 60
+
+
+class SettingRow(NamedTuple):
+    key: str
+    value: bytes
+
+
+class SegmentRow(NamedTuple):
+    name: str
+    videos: int  # removed ones included
+    size: int
+    modified: int  # the file's time when its checksum last held
+
+
+class VideoRow(NamedTuple):
+    """One content, under however many names."""
+
+    digest: str
+    segment: str
+    position: int
+    seconds: float
+    width: int
+    height: int
+    size: int
+    has_sound: int
+    damage: str
+
+
+class FileRow(NamedTuple):
+    raw_name: bytes
+    digest: str
+    stamp: str
+    device: str
+
+    @property
+    def name(self) -> str:
+        return os.fsdecode(self.raw_name)
+
+
+Row = TypeVar("Row", SettingRow, SegmentRow, VideoRow, FileRow)
+_TABLES: dict[Any, str] = {SettingRow: "settings", SegmentRow: "segments", VideoRow: "videos", FileRow: "files"}
+
+
+class Catalogue:
+    """Rows by type. The first field of each is its key."""
+
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder, self._db = folder, connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """What is read inside comes from one moment. What is written is kept whole or not at all."""
+        self._db.execute("BEGIN")
+        with self._db:
+            yield
+
+    def all(self, kind: type[Row]) -> list[Row]:
+        """Every row, with none missing. Call it in a transaction, or as the only writer."""
+        raw = self._db.execute(f"SELECT * FROM {_TABLES[kind]}").fetchall()
+        if sum(values[-1] for values in raw) != dict(self.tallies()).get(_TABLES[kind]):
+            raise damaged_catalogue(self.folder, f"rows of {_TABLES[kind]} are missing or altered")
+        return [self._checked(kind, values) for values in raw]
+
+    def where(self, kind: type[Row], **equal: object) -> list[Row]:
+        [(column, value)] = equal.items()
+        raw = self._db.execute(f"SELECT * FROM {_TABLES[kind]} WHERE {column} = ?", [value]).fetchall()
+        return [self._checked(kind, values) for values in raw]
+
+    def get(self, kind: type[Row], key: object) -> Row | None:
+        return next(iter(self.where(kind, **{kind._fields[0]: key})), None)
+
+    def put(self, row: Row) -> None:
+        self.drop(row)
+        self._db.execute(f"INSERT INTO {_TABLES[type(row)]} VALUES ({'?, ' * len(row)}?)", [*row, _checksum(row)])
+
+    def drop(self, row: Row) -> None:
+        self._db.execute(f"DELETE FROM {_TABLES[type(row)]} WHERE {row._fields[0]} = ?", [row[0]])
+
+    def tallies(self) -> tuple[tuple[str, int], ...]:
+        """Each table's sum of checksums. They change whenever the index does."""
+        return tuple(self._db.execute("SELECT * FROM tallies"))
+
+    def totals(self) -> tuple[int, float]:
+        """The number of files, and their seconds."""
+        return self._db.execute("SELECT count(*), total(seconds) FROM files JOIN videos USING (digest)").fetchone()
+
+    def videos_by_segment(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT segment, count(*) FROM videos GROUP BY segment"))
+
+    def nameless(self) -> list[VideoRow]:
+        """The videos that no file stands for any more."""
+        raw = self._db.execute("SELECT * FROM videos WHERE digest NOT IN (SELECT digest FROM files)").fetchall()
+        return [self._checked(VideoRow, values) for values in raw]
+
+    def check(self) -> None:
+        if (verdict := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise damaged_catalogue(self.folder, verdict)
+        for kind in _TABLES:
+            self.all(kind)
+
+    def is_blank(self) -> bool:
+        """Whether `create` has yet to finish. Refuses a file that is not ours, or is of a newer format."""
+        owner, version, tables = self._db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if not (owner or tables or any((self.folder / SEGMENTS).glob("*.segment"))):
+            return True
+        if owner != _APPLICATION_ID or version < 1:
+            raise damaged_catalogue(self.folder, "it is not a catalogue that msvsm wrote")
+        if version > FORMAT:
+            raise StorageError(f"{self.folder}: the index has format {version}, newer than {FORMAT}; upgrade msvsm")
+        return False
+
+    def create(self, settings: list[SettingRow]) -> None:
+        self._db.execute("PRAGMA auto_vacuum = FULL")
+        with self.transaction():
+            for statement in _schema():
+                self._db.execute(statement)
+            for row in settings:
+                self.put(row)
+
+    def _checked(self, kind: type[Row], values: tuple[Any, ...]) -> Row:
+        if _checksum(values[:-1]) != values[-1] or len(values) != len(kind._fields) + 1:
+            raise damaged_catalogue(self.folder, f"a row of {_TABLES[kind]} fails its checksum")
+        return kind._make(values[:-1])
+
+
+def has_catalogue(folder: Path) -> bool:
+    with failing_as_storage(folder):
+        if not (folder / CATALOGUE).exists():
+            if any((folder / SEGMENTS).glob("*.segment")):
+                raise damaged_catalogue(folder, "it is missing")
+            return False
+    with open_catalogue(folder, may_be_blank=True) as catalogue:
+        return not catalogue.is_blank()
+
+
+@contextmanager
+def open_catalogue(folder: Path, *, may_be_blank: bool = False) -> Iterator[Catalogue]:
+    """Inside the block, any failure of the disk or the database becomes a `StorageError`."""
+    with failing_as_storage(folder):
+        if not may_be_blank and not has_catalogue(folder):
+            raise StorageError(f"{folder}: no index there; make one with `msvsm index`")
+        try:
+            with closing(sqlite3.connect(folder / CATALOGUE, _BUSY_SECONDS, isolation_level=None)) as connection:
+                yield Catalogue(folder, connection)
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(tuple(f"SQLITE_{cause}" for cause in ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY"))):
+                raise StorageError(f"{folder}: {error}") from error
+            raise damaged_catalogue(folder, str(error)) from error
+
+
+def damaged_catalogue(folder: Path, cause: str) -> StorageError:
+    return StorageError(
+        f"{folder}: the index's catalogue is damaged ({cause}); restore a backup, or index again into a new folder"
+    )
+
+
+_encode = json.JSONEncoder(default=bytes.hex).encode
+
+
+def _checksum(values: tuple[Any, ...]) -> int:
+    return zlib.crc32(_encode(values).encode())
+
+
+def _schema() -> Iterator[str]:
+    yield f"PRAGMA application_id = {_APPLICATION_ID}"
+    yield f"PRAGMA user_version = {FORMAT}"
+    yield "CREATE TABLE tallies (name PRIMARY KEY, total)"
+    for kind, table in _TABLES.items():
+        key, *others = kind._fields
+        yield f"CREATE TABLE {table} ({key} PRIMARY KEY, {', '.join(others)}, checksum)"
+        yield f"INSERT INTO tallies VALUES ('{table}', 0)"
+        for event, change in ("INSERT", "+ new.checksum"), ("DELETE", "- old.checksum"):
+            update = f"UPDATE tallies SET total = total {change} WHERE name = '{table}'"
+            yield f"CREATE TRIGGER {table}_{event.lower()} AFTER {event} ON {table} BEGIN {update}; END"
+    yield "CREATE INDEX files_by_digest ON files (digest)"
+    yield "CREATE INDEX videos_by_segment ON videos (segment)"

@@ -1,0 +1,7 @@
+"""Spreading work over processes or a cluster, so that one bad file costs only itself."""
+
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"],
+    "1",
+)
+"""The environment that keeps each process to one core: the processes are the parallelism."""
