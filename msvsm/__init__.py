@@ -7,7 +7,7 @@ from msvsm.errors import ConfigError, DataError, MediaError, MsvsmError, Storage
 from msvsm.records import Match, Problem
 
 if TYPE_CHECKING:
-    from msvsm.api import compare
+    from msvsm.api import compare, dedupe
     from msvsm.config import Config, load_config
     from msvsm.index import Index
 
@@ -22,11 +22,12 @@ __all__ = [
     "Problem",
     "StorageError",
     "compare",
+    "dedupe",
     "load_config",
 ]
 
 # These bring numpy and the decoders with them, so they load on first use.
-_HOMES = {"Config": "config", "load_config": "config", "Index": "index", "compare": "api"}
+_HOMES = {"Config": "config", "load_config": "config", "Index": "index", "compare": "api", "dedupe": "api"}
 
 
 def __getattr__(name: str) -> object:

@@ -163,6 +163,6 @@ def is_gone(path: str, device: str | None = None) -> bool:
         return False
     try:
         with os.scandir(Path(path).parent) as entries:
-            return any(entries) or device_of(path) == device
+            return any(not entry.name.startswith(".") for entry in entries) or device_of(path) == device
     except OSError:
         return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from msvsm.config import SearchSettings
 from msvsm.fusion import excerpt
@@ -21,13 +20,13 @@ def discounted(matches: list[Match], ignored: Sequence[Sighting], settings: Sear
     known = [sighting.match for sighting in ignored if sighting.match.accepted]
     kept = []
     for match in matches:
-        holes = [one.query_span for one in known if one.evidence in match.evidence.split("+")[:1]]
-        holes = [hole for hole in holes if hole.overlap(match.query_span)]
-        if not holes:
+        kind = "sound" if match.evidence == "sound" else "picture"
+        if holes := [
+            one.query_span for one in known if one.evidence == kind and one.query_span.overlap(match.query_span)
+        ]:
+            kept += [decided(excerpt(match, span), settings) for span in _outside(match.query_span, holes)]
+        else:
             kept.append(match)
-            continue
-        for span in _outside(match.query_span, holes):
-            kept.append(decided(replace(excerpt(match, span)), settings))
     return kept
 
 

@@ -14,7 +14,7 @@ from msvsm.records import Match
 
 Row = Mapping[str, Any]
 MATCH_COLUMNS = [field.name for field in fields(Match)]
-_PATH_COLUMNS = {"query_id", "ref_id", "path"}
+_PATH_COLUMNS = {"query_id", "ref_id", "path", "config"}
 
 
 def row_of(record: Any) -> dict[str, Any]:

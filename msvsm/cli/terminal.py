@@ -45,11 +45,13 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def finish(problems: Sequence[Problem]) -> None:
+def finish(problems: Sequence[Problem], summary: str = "") -> None:
     """Name each file that was skipped or only partly read, and exit with 3 if there are any."""
     sys.stdout.flush()
     for problem in problems:
         say(f"{'partly read' if problem.partly_read else 'skipped'} {problem.path}: {problem.cause}")
+    if summary:
+        say(summary)
     if problems:
         raise typer.Exit(INCOMPLETE)
 
@@ -82,9 +84,14 @@ def progress_bar(quiet: bool = False) -> Iterator[Progress | None]:
     def report(stage: str, done: float, total: float) -> None:
         if stage not in shown:
             shown[stage] = bars.add_task(stage)
+            bars.start()
         bars.update(shown[stage], completed=done, total=total)
         if done >= total:
             bars.remove_task(shown.pop(stage))
+        if not shown:
+            bars.stop()  # between stages the terminal is free for results
 
-    with bars:
+    try:
         yield report
+    finally:
+        bars.stop()

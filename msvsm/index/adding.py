@@ -12,7 +12,7 @@ from msvsm.describe import Described
 from msvsm.files import Finding, Stamp, device_of, is_gone, stamp_of
 from msvsm.index.catalogue import FileRow, VideoRow
 from msvsm.index.writer import Writer
-from msvsm.media import Facts, Source
+from msvsm.media import Facts, Source, VideoFile
 from msvsm.records import Costs, Problem, Span
 from msvsm.work.jobs import Failure, Job, Shared, Step, Workers
 from msvsm.work.reading import Reader, Survey
@@ -56,6 +56,12 @@ def weight(stamp: Stamp | None) -> float:
 
 def stamp_text(stamp: Stamp | None) -> str:
     return json.dumps(stamp or [])
+
+
+def is_current(file: FileRow) -> bool:
+    """Whether a file is there, with the size and time that it was indexed at."""
+    stamp = stamp_of(VideoFile(file.name))
+    return stamp is not None and json.loads(file.stamp)[:2] in ([], list(stamp[:2]))
 
 
 class _Adding:

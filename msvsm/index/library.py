@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
@@ -14,14 +14,13 @@ from msvsm.config import Config, load_config
 from msvsm.describe import Described
 from msvsm.errors import MediaError
 from msvsm.files import Inputs, StrPath, find, listed
-from msvsm.index import adding, searching
-from msvsm.index.catalogue import CATALOGUE, FileRow, SegmentRow, has_catalogue, open_catalogue
+from msvsm.index import adding, searching, upkeep
+from msvsm.index.catalogue import FileRow, has_catalogue, open_catalogue
 from msvsm.index.settings import refuse_if_different, stored_config
 from msvsm.index.snapshot import Ticket
 from msvsm.index.writer import open_writer
 from msvsm.media import Facts
 from msvsm.records import Problem
-from msvsm.work import watchdog
 from msvsm.work.cache import FeatureCache
 from msvsm.work.jobs import Progress, Shared, Workers
 from msvsm.work.reading import Reader
@@ -105,10 +104,32 @@ class Index:
             plan = searching.Plan(Shared(self._reader(self.config)), ticket, ignored, trace, itself)
             return searching.examine(finding, plan, self.workers, among)
 
+    def remove(self, paths: StrPath | Iterable[StrPath]) -> upkeep.Removed:
+        """Forget files, or all that is in folders, and give the space back. They need not exist any more."""
+        return upkeep.remove(self.path, _as_list(paths))
+
+    def remove_missing(self, within: StrPath | Iterable[StrPath] = ()) -> upkeep.Removed:
+        """Forget the files that are gone. Raises `StorageError` if a whole folder seems to be offline."""
+        return upkeep.remove_missing(self.path, _as_list(within))
+
+    def remove_damaged(self) -> upkeep.Removed:
+        """Forget the files that `check` names, so that they can be added again."""
+        return upkeep.remove_damaged(self.path)
+
+    def names(self) -> list[str]:
+        with open_catalogue(self.path) as catalogue, catalogue.transaction():
+            return sorted(file.name for file in catalogue.all(FileRow))
+
+    def info(self) -> upkeep.Info:
+        return upkeep.info(self.path)
+
     def size(self) -> int:
         """Bytes on disk."""
-        with open_catalogue(self.path) as catalogue, catalogue.transaction():
-            return (self.path / CATALOGUE).stat().st_size + sum(row.size for row in catalogue.all(SegmentRow))
+        return self.info().bytes
+
+    def check(self) -> list[Problem]:
+        """Verify every checksum, and name the files whose descriptions are damaged."""
+        return upkeep.check(self.path)
 
     def ticket(self) -> Ticket:
         """What workers open this index by, once the configuration is known to fit it."""
@@ -131,7 +152,7 @@ class Index:
             yield index.ticket()
 
     def _reader(self, config: Config) -> Reader:
-        return Reader(config, self._cache, 0 if self.workers.in_process else watchdog.PATIENCE)
+        return Reader(config, self._cache, self.workers.patience)
 
 
 @contextmanager
@@ -144,3 +165,7 @@ def raise_if_skipped(problems: Sequence[Problem]) -> None:
     for problem in problems:
         if not problem.partly_read:
             raise MediaError(problem.path, problem.cause)
+
+
+def _as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

@@ -18,6 +18,8 @@ from msvsm.search import Sighting, conclude, sight
 from msvsm.work.jobs import Failure, Job, Shared, Step, Workers
 from msvsm.work.reading import Reader, Survey
 
+MOST_TRACES = 4000  # about 100 kB each
+
 
 class Matches(list[Match]):
     """A list of matches. Its `problems` name the files that were skipped or only partly read."""
@@ -35,7 +37,7 @@ class Examination:
     problems: list[Problem] = field(default_factory=list)
     costs: Costs = field(default_factory=Costs)
     seconds: dict[str, float] = field(default_factory=dict)  # the length of each query that could be read
-    traces: list[Sighting] = field(default_factory=list)  # each detector's accepted matches, if traces were asked for
+    traces: list[Sighting] = field(default_factory=list)  # if asked for: the detectors' best accepted matches
 
     def accepted(self) -> Matches:
         return Matches((match for match in self.matches if match.accepted), self.problems)
@@ -66,23 +68,23 @@ class _Seen:
 
 def examine(finding: Finding, plan: Plan, workers: Workers, among: Mapping[str, Names[str]] | None) -> Examination:
     results = {source.name: Examination() for source in finding.sources}
-    jobs = []
+    whole, jobs = Examination(problems=list(finding.problems)), []
     for source in finding.sources:
         allowed = None if among is None or source.name not in among else frozenset(among[source.name])
-        job = _job(_Asking(plan, source, allowed), results[source.name], guess=source.name in finding.guesses)
+        job = _job(
+            _Asking(plan, source, allowed), results[source.name], whole.traces, guess=source.name in finding.guesses
+        )
         jobs.append((weight(stamp_of(source)), job))
     workers.run("Searching", jobs)
-    whole = Examination(problems=list(finding.problems))
     for result in results.values():
         whole.matches += result.matches
         whole.problems += result.problems
-        whole.traces += result.traces
         whole.seconds |= result.seconds
         whole.costs.add(result.costs)
     return whole
 
 
-def _job(asking: _Asking, result: Examination, *, guess: bool) -> Job[None]:
+def _job(asking: _Asking, result: Examination, traces: list[Sighting], *, guess: bool) -> Job[None]:
     name, config = asking.source.name, asking.plan.reader.value.config
     try:
         [survey] = yield Step([asking.survey], share=0.02)
@@ -111,7 +113,8 @@ def _job(asking: _Asking, result: Examination, *, guess: bool) -> Job[None]:
     ignored = [sighting for part in parts for sighting in part.ignored]
     with result.costs.timing("fuse"):
         result.matches = discounted(conclude(sightings, seconds, config), ignored, config.search)
-    result.traces = [sighting for sighting in sightings if sighting.trace]
+    if new := [sighting for sighting in sightings if sighting.trace]:
+        traces[:] = sorted(traces + new, key=lambda one: (-one.match.score, one.match.query_id))[:MOST_TRACES]
 
 
 @dataclass(frozen=True)

@@ -69,13 +69,6 @@ class Writer:
             if counts.get(row.name, 0) < row.videos:
                 self._rewrite([row])
 
-    def forget_segments(self, rows: Sequence[SegmentRow]) -> list[FileRow]:
-        """Drop segments without reading them, and return the files that they described."""
-        videos = [video for row in rows for video in self.catalogue.where(VideoRow, segment=row.name)]
-        files = [file for video in videos for file in self.catalogue.where(FileRow, digest=video.digest)]
-        self.commit({}, dropped=files)
-        return files
-
     def vouch(self) -> None:
         """Refuse damaged segments. Those of a copied index are verified once here, in place of at every search."""
         for row in self.catalogue.all(SegmentRow):

@@ -17,6 +17,7 @@ from typing import Any, Generic, Self, TypeVar
 import cloudpickle
 
 from msvsm.errors import ConfigError, MediaError, MsvsmError, StorageError
+from msvsm.work import watchdog
 from msvsm.work.executors import open_executor
 
 T = TypeVar("T")
@@ -73,7 +74,7 @@ class Workers:
     def __init__(self, jobs: int | None = None, scheduler: str | None = None, progress: Progress | None = None) -> None:
         if jobs is not None and jobs < 0:
             raise MsvsmError(f"jobs is {jobs}; it must be 0 or more")
-        self.in_process = jobs == 0 and not scheduler
+        self.patience = watchdog.PATIENCE if scheduler or jobs != 0 else 0.0  # the caller's own process is never ended
         self._jobs, self._scheduler, self._progress = jobs, scheduler, progress
         self._depth, self._closing = 0, ExitStack()
         self._executor: tuple[Executor, int] | None = None
