@@ -41,3 +41,8 @@ def by_shots(times: Times, cuts: NDArray[np.bool_], longest: float, places: tupl
         for piece in np.array_split(shot, min(len(shot), max(1, math.ceil(seconds / longest - _ROUNDING)))):
             chosen += [piece[round(place * (len(piece) - 1))] for place in places]
     return np.unique(np.array(chosen, np.intp))
+
+
+def nearest(times: Times, wanted: Times) -> Chosen:
+    """The sample closest to each of `wanted`."""
+    return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)

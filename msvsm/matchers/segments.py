@@ -14,6 +14,7 @@ from msvsm.fusion import score_of, strength_of
 from msvsm.matchers.base import Matcher, Pair, Path, Probe
 from msvsm.matchers.matchings import Matchings, Scale
 from msvsm.records import Span
+from msvsm.sampling import on_grid
 
 _STILL = 0.8  # of a run's similarity, that its samples keep when paired at random
 _SAMPLES_FOR_STILLNESS = 24
@@ -44,6 +45,14 @@ class RunMatcher(Matcher, ABC):
     @abstractmethod
     def _best_run(self, matchings: Matchings) -> tuple[Indices, Indices]:
         """The matchings of the best alignment, in order of time, and the part of them that is one segment."""
+
+    def match(self, probe: Probe) -> Iterator[Path]:
+        rows = probe.rows[on_grid(probe.times[probe.rows], self.step_seconds)]
+        for ref, hits in probe.look_up(rows, "lookup").items():
+            if hits.score.max() > self.floor:
+                pair = probe.pair(ref)
+                scale = Scale(probe, pair, rows, on_grid(pair.ref_times, self.step_seconds), "aligned")
+                yield from self._segments(scale, Matchings.of(probe, pair, hits[hits.score > self.floor]), {})
 
     def _sharpened(self, path: Path, run: Matchings, probe: Probe, pair: Pair) -> Path:
         return path

@@ -71,14 +71,14 @@ def _ridges(probability: np.ndarray) -> np.ndarray:
 
 def _line_pairs(totals: np.ndarray) -> NDArray[np.intp]:
     """Pairs of likely columns, the frame's own sides among them, that are a fit distance apart."""
-    length, width = max(1, round(_SIDE[0] * len(totals))), totals.shape[1]
+    length, last = max(1, round(_SIDE[0] * len(totals))), totals.shape[1] - 1
     strength = (totals[length:] - totals[:-length]).max(axis=0) + totals[-1] / 4
     strength[:_BESIDE] = strength[-_BESIDE:] = -np.inf
-    lines = {0, width - 1}
+    lines = {0, last}
     for _ in range(_LINES):
         lines.add(line := int(strength.argmax()))
         strength[max(0, line - 2) : line + 3] = -np.inf
-    pairs = [pair for pair in combinations(sorted(lines), 2) if _SIDE[0] <= (pair[1] - pair[0]) / width <= _SIDE[1]]
+    pairs = [pair for pair in combinations(sorted(lines), 2) if _SIDE[0] <= (pair[1] - pair[0]) / last <= _SIDE[1]]
     return np.array(pairs, np.intp).reshape(-1, 2)
 
 

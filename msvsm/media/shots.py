@@ -27,7 +27,8 @@ def find_cuts(clip: Clip) -> NDArray[np.bool_]:
     small = np.array([cv2.resize(frame, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel() for frame in clip.frames])
     levelled = (small - small.mean(axis=1, keepdims=True)) / (small.std(axis=1, keepdims=True) + _FLAT)
     change = np.abs(np.diff(levelled, axis=0)).mean(axis=1)
-    around = np.delete(sliding_window_view(np.pad(change, _NEIGHBOURS), 2 * _NEIGHBOURS + 1), _NEIGHBOURS, axis=1)
+    padded = np.pad(change, _NEIGHBOURS, "median")
+    around = np.delete(sliding_window_view(padded, 2 * _NEIGHBOURS + 1), _NEIGHBOURS, axis=1)
     return np.r_[False, change > np.maximum(_LEAST_CHANGE, _STANDS_OUT * np.median(around, axis=1))]
 
 

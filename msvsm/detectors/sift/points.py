@@ -17,7 +17,7 @@ DIMENSIONS = 128
 # order of the rows and the sense of the directions.
 MIRRORED = np.arange(DIMENSIONS).reshape(4, 4, 8)[::-1][:, :, -np.arange(8)].ravel()
 
-_CONTRAST = 0.01  # a quarter of the usual, so that dim and soft frames have points too; the strongest are kept
+_CONTRAST = 0.003  # far below the usual 0.04, so that dim and soft frames have points too; the strongest are kept
 _SHORTEST_SIDE = 16
 
 
