@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from msvsm.errors import DataError, MediaError
+from msvsm.records import Match
 from msvsm_datasets.tables import read_json
 
 if TYPE_CHECKING:
@@ -66,6 +67,9 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return name in self._ids
 
+    def __len__(self) -> int:
+        return len(self._ids)
+
     def __call__(self, text: str) -> str:
         """The id that `text` means or, for a video outside the data set, its file's stem."""
         if known := self._ids.get(text):
@@ -106,7 +110,7 @@ class Dataset(ABC):
         return False
 
     def wrong_root(self, cause: str) -> DataError:
-        return DataError(f"{self.root} does not hold {self.title}: {cause}.\nExpected {self.expected}")
+        return DataError(f"{self.root}: not laid out as {self.title}: {cause}. Expected {self.expected}")
 
     def find(self, *names: str) -> Path | None:
         """The first of `names` that is in the root, in any letter case."""
@@ -121,6 +125,14 @@ class Dataset(ABC):
 
 class VideoDataset(Dataset):
     """A data set that configurations can be run on."""
+
+    queries: list[str]
+    segments: Sequence[Match] = ()  # the true segments, where the truth has any
+
+    @property
+    def is_as_published(self) -> bool:
+        """Whether these are the annotations of a real benchmark, whole."""
+        return False
 
     @abstractmethod
     def find_videos(self) -> Videos:
@@ -160,12 +172,11 @@ def files_under(folder: Path) -> list[Path]:
     return found
 
 
-def videos_under(folder: Path) -> list[Path]:
-    return [path for path in files_under(folder) if path.suffix.lower() in _SUFFIXES]
-
-
-_SUFFIXES = {".mpg", ".mpeg", ".flv", ".avi", ".wmv", ".mp4", ".rm", ".asf", ".webm", ".ogv", ".3gp", ".mkv", ".mov"}
-
-
 def is_media_name(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+    from msvsm.files import MEDIA_ENDINGS
+
+    return path.suffix.lower() in MEDIA_ENDINGS
+
+
+def videos_under(folder: Path) -> list[Path]:
+    return list(filter(is_media_name, files_under(folder)))

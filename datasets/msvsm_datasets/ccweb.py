@@ -20,6 +20,7 @@ CLEANED_FILE = "cleaned_excluded.json"
 POSITIVE = {"E": "exact", "S": "similar", "V": "other version", "M": "major change", "L": "long version"}
 NEGATIVE = "X"
 MISSING = "-1"
+TOPICS, VIDEOS = 24, 12_790
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class CcWeb(VideoDataset):
 
     topics: list[Topic]
     cleaned: bool  # whether the cleaned protocols' exclusions are known
+    across_topics = True  # whether a seed is compared with other topics' videos too
 
     def load(self) -> None:
         rows = list(read_records(self.require(LIST_FILE), ("VideoID", "QueryID", "Source", "VideoName"), first=r"\d+"))
@@ -62,7 +64,7 @@ class CcWeb(VideoDataset):
         ]
         aliases = [(text, video) for video, name in self._file_names.items() for text in (name, Path(name).stem)]
         self.ref_names = Names(self._file_names, aliases)
-        seeds = {topic.seed for topic in self.topics}
+        seeds = self.queries = [topic.seed for topic in self.topics]
         self.query_names = Names(seeds, [(text, video) for text, video in aliases if video in seeds])
 
     def _read_seeds(self) -> dict[int, str]:
@@ -91,6 +93,15 @@ class CcWeb(VideoDataset):
         if not labels:
             raise DataError(f"{path}: it has no labels")
         return labels
+
+    @property
+    def is_as_published(self) -> bool:
+        return not self.stand_in and len(self._file_names) >= VIDEOS and len(self.query_names) == TOPICS
+
+    def within_topics(self) -> Self:
+        part = copy(self)
+        part.across_topics = False
+        return part
 
     def members(self, topic: Topic) -> set[str]:
         """The videos that the web search for this topic returned."""
@@ -133,6 +144,7 @@ class CcWeb(VideoDataset):
             for topic in self.topics
             if topic.seed in queries
         ]
+        part.queries = [topic.seed for topic in part.topics]
         return part
 
     def queries_named(self, name: str) -> list[str]:

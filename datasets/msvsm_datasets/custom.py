@@ -17,13 +17,12 @@ from msvsm_datasets.tables import read_table
 class Custom(VideoDataset):
     """Your own references, queries and true segments."""
 
-    title = "a custom data set"
+    title = "Custom data set"
     expected = (
         "the folders refs/ and queries/, and truth.csv with the columns "
         f"{','.join((*IDS, *TIMES))} and, if you like, edit. A query with no copy has a blank ref_id, or no row."
     )
 
-    queries: list[str]
     segments: list[Match]  # a row with blank times gives a match that is not timed
 
     def load(self) -> None:

@@ -15,7 +15,7 @@ from msvsm_datasets.tables import Row, read_records
 ST1_FILE = "ST1GroundTruth.txt"
 ST2_FILE = "ST2QueriesGrt.txt"
 NOT_A_COPY = "not_in_db"
-MOVIES = 101
+MOVIES, QUERIES = 101, 18
 ST2_SECONDS = {"ST2Query1": 894.0, "ST2Query2": 1054.0, "ST2Query3": 744.0}
 
 
@@ -38,6 +38,7 @@ class Muscle(VideoDataset):
         self.answers = _read_st1(path) if (path := self.find(ST1_FILE)) else {}
         self.segments = _read_st2(path) if (path := self.find(ST2_FILE)) else []
         self.st2_queries = list(dict.fromkeys(segment.query_id for segment in self.segments))
+        self.queries = [*self.answers, *self.st2_queries]
         if not self.queries:
             raise self.wrong_root("its ground truth is empty")
         self._movies = {*filter(None, self.answers.values()), *(segment.ref_id for segment in self.segments)}
@@ -46,8 +47,8 @@ class Muscle(VideoDataset):
         self.query_names, self.ref_names = Names(self.queries), Names(self._movies)
 
     @property
-    def queries(self) -> list[str]:
-        return [*self.answers, *self.st2_queries]
+    def is_as_published(self) -> bool:
+        return not self.stand_in and len(self.query_names) == QUERIES
 
     def needs_times(self, query_id: str) -> bool:
         return query_id in self.st2_queries
@@ -72,6 +73,7 @@ class Muscle(VideoDataset):
         }
         part.segments = [true for true in self.segments if true.query_id in queries and true.ref_id in movies]
         part.st2_queries = [query for query in self.st2_queries if query in queries]
+        part.queries = [*part.answers, *part.st2_queries]
         return part
 
     def queries_named(self, name: str) -> list[str]:

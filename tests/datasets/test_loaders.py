@@ -52,7 +52,7 @@ def test_the_real_ccweb_annotations():
 @pytest.mark.parametrize("name", installed("datasets"))
 def test_a_wrong_root_says_what_was_expected(tmp_path, name):
     for root in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(DataError, match=r"does not hold .*\nExpected "):
+        with pytest.raises(DataError, match=r"not laid out as .* Expected "):
             load_plugin("datasets", name)(root)
 
 

@@ -50,33 +50,32 @@ _SPLICES = ("dropped", "inserted", "same sound")
 
 
 @dataclass(frozen=True)
-class CcWebSize:
+class CcWebRecipe:
     topics: int
     copies: int  # in each topic, beside the seed
     others: int
     shots: int  # in a seed
     generated_sources: int
 
+    def plan(self, sources: Sequence[Source], rng: Random) -> Plan:
+        originals, others = originals_and_others(sources, rng)
+        if not (topics := min(self.topics, len(originals))):
+            raise DataError("too little footage: it takes two videos to make a topic")
+        plan = Plan()
+        copies, non_copies = cycle(COPIES), cycle(OTHERS)
+        for number in range(1, topics + 1):
+            own = originals[number - 1 :: topics][: -(-self.shots // 3)]
+            scenes = {source.scene for source in own}
+            unrelated = sorted(shuffled(others, rng), key=lambda source: source.scene not in scenes)[: 2 * len(own)]
+            topic = _Topic(_shots(own, self.shots, rng), _shots(unrelated, 2 * self.shots, rng), rng)
+            entries = [(label, edits, topic.copy(edits)) for label, edits in islice(copies, self.copies)]
+            entries += [(NEGATIVE, edits, topic.other(edits)) for edits in islice(non_copies, self.others)]
+            _add_topic(plan, number, [("E", "none", Passage(topic.seed)), *shuffled(entries, rng)], rng)
+        return plan
 
-SMALL = CcWebSize(5, 5, 5, 9, 33)
-FULL = CcWebSize(8, 8, 8, 15, 66)
 
-
-def plan_ccweb(sources: Sequence[Source], size: CcWebSize, rng: Random) -> Plan:
-    originals, others = originals_and_others(sources, rng)
-    if not (topics := min(size.topics, len(originals))):
-        raise DataError("too little footage: it takes two videos to make a topic")
-    plan = Plan()
-    copies, non_copies = cycle(COPIES), cycle(OTHERS)
-    for number in range(1, topics + 1):
-        own = originals[number - 1 :: topics][: -(-size.shots // 3)]
-        scenes = {source.scene for source in own}
-        unrelated = sorted(shuffled(others, rng), key=lambda source: source.scene not in scenes)[: 2 * len(own)]
-        topic = _Topic(_shots(own, size.shots, rng), _shots(unrelated, 2 * size.shots, rng), rng)
-        entries = [(label, edits, topic.copy(edits)) for label, edits in islice(copies, size.copies)]
-        entries += [(NEGATIVE, edits, topic.other(edits)) for edits in islice(non_copies, size.others)]
-        _add_topic(plan, number, [("E", "none", Passage(topic.seed)), *shuffled(entries, rng)], rng)
-    return plan
+SMALL = CcWebRecipe(5, 5, 5, 9, 33)
+FULL = CcWebRecipe(8, 8, 8, 15, 66)
 
 
 def list_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, str]]) -> list[str]:

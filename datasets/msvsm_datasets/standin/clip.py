@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import av
 import cv2
@@ -19,12 +19,12 @@ SAMPLES_A_FRAME = SOUND_RATE // FPS
 Image = NDArray[np.uint8]  # HEIGHT x WIDTH x RGB
 Sound = NDArray[np.float32]  # mono, within -1..1
 
-CODECS = {
-    ".mpg": ("mpeg2video", "mp2"),
-    ".flv": ("flv", "libmp3lame"),
-    ".avi": ("mpeg4", "mp2"),
-    ".wmv": ("wmv2", "wmav2"),
-    ".mp4": ("libx264", "aac"),
+FORMATS = {  # the container, and the codecs of picture and sound
+    ".mpg": ("mpeg", "mpeg2video", "mp2"),
+    ".flv": ("flv", "flv", "libmp3lame"),
+    ".avi": ("avi", "mpeg4", "mp2"),
+    ".wmv": ("asf", "wmv2", "wmav2"),
+    ".mp4": ("mp4", "libx264", "aac"),
 }
 
 
@@ -52,10 +52,11 @@ class Encoding:
     sound_kbps: int = 64
 
 
-def write_video(path: Path, clips: Iterable[Clip], encoding: Encoding) -> None:
-    """Encode `clips` one after another."""
-    picture_codec, sound_codec = CODECS[path.suffix]
-    with path.open("wb") as file, av.open(file, "w", container_options={"fflags": "+bitexact"}) as container:
+def encoded(clips: Iterable[Clip], extension: str, encoding: Encoding) -> bytes:
+    """A video file that shows `clips` one after another."""
+    file = io.BytesIO()
+    layout, picture_codec, sound_codec = FORMATS[extension]
+    with av.open(file, "w", layout, container_options={"fflags": "+bitexact"}) as container:
         # One thread, so that a seed gives the same bytes on any number of cores.
         options = {"threads": "1", "g": str(2 * FPS)} | ({"preset": "superfast"} if picture_codec == "libx264" else {})
         picture = container.add_stream(picture_codec, rate=FPS, options=options)
@@ -71,6 +72,7 @@ def write_video(path: Path, clips: Iterable[Clip], encoding: Encoding) -> None:
             written += len(second.frames)
         container.mux(picture.encode(None))
         container.mux(sound.encode(None))
+    return file.getvalue()
 
 
 def _video_frame(image: Image, number: int, size: tuple[int, int]) -> av.VideoFrame:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from msvsm import media
-from msvsm.errors import MediaError
+from msvsm.errors import DataError, MediaError
 from msvsm.media import Needs, VideoFile
 from msvsm.records import Problem, Span
 from msvsm_datasets.base import videos_under
@@ -41,7 +41,7 @@ class Footage:
         ]
         images = [_filling(frame) for clip in clips for frame in clip.frames]
         if not images:
-            raise MediaError(str(self.path), f"shows no picture at {first / FPS:.1f} s")
+            raise DataError(f"{self.path}: shows no picture at {first / FPS:.1f} s; move it out of the footage")
         heard, samples = np.concatenate([clip.sound for clip in clips]), frames * SAMPLES_A_FRAME
         if len(heard) and heard.std() > SILENCE:
             moments = np.arange(samples) * (media.SOUND_RATE / SOUND_RATE)
@@ -51,13 +51,17 @@ class Footage:
         return Clip((images + images[-1:] * frames)[:frames], sound)
 
 
-def footage_sources(folder: Path, part: Part) -> tuple[list[Footage], list[Problem]]:
-    """The usable videos below `folder`, and those that cannot be read. Sound files and short clips are left out."""
+def footage_sources(folder: Path, part: Part, *, outside: Path) -> tuple[list[Footage], list[Problem]]:
+    """The usable videos below `folder` but not below `outside`, and those that cannot be read."""
+    if not folder.is_dir():
+        raise DataError(f"{folder}: not a folder")
     scenes = Scenes(folder)
     sources, problems = [], []
     for path in videos_under(folder):
+        if not part.holds(scenes(path)) or path.resolve().is_relative_to(outside.resolve()):
+            continue
         try:
-            frames = _readable_frames(VideoFile(path)) if part.holds(scenes(path)) else 0
+            frames = _readable_frames(VideoFile(path))
         except MediaError as error:
             problems.append(Problem(str(path), error.cause))
             continue
@@ -67,6 +71,7 @@ def footage_sources(folder: Path, part: Part) -> tuple[list[Footage], list[Probl
 
 
 def _readable_frames(video: VideoFile) -> int:
+    """None of a sound file or a very short video."""
     facts = video.facts()
     if not facts.width or facts.seconds < SHORTEST_SECONDS:
         return 0

@@ -31,7 +31,7 @@ def plan_groups(table: Path, part: Part, footage: Sequence[Path]) -> Plan:
         labels = [("E", "none")] + [("S", "as published")] * (len(files) - 1) + [(NEGATIVE, "")] * len(others)
         entries = [(*label, path.suffix) for label, path in zip(labels, files + others, strict=True)]
         names = list_topic(plan, number, entries)
-        plan.batches.append([Unchanged(name, path) for name, path in zip(names, files + others, strict=True)])
+        plan.batches += [[Unchanged(name, path)] for name, path in zip(names, files + others, strict=True)]
     return plan
 
 

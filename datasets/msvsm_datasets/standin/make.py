@@ -3,34 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from loky import get_reusable_executor
 
-from msvsm.errors import StorageError
+from msvsm.errors import DataError
+from msvsm.output import OutputFolder
 from msvsm.records import Problem
+from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_datasets.base import STAND_IN_FILE, StandIn
 from msvsm_datasets.standin import ccweb, muscle
 from msvsm_datasets.standin.footage import footage_sources
 from msvsm_datasets.standin.groups import plan_groups
 from msvsm_datasets.standin.parts import Part
-from msvsm_datasets.standin.plan import Plan, render_batch
+from msvsm_datasets.standin.plan import Plan, Recipe, Unchanged, Video, render_batch
 from msvsm_datasets.standin.scenes import generated_sources
 
-
-class Recipe(NamedTuple):
-    plan: Callable[..., Plan]
-    small: Any
-    full: Any
-
-
-RECIPES = {
-    "muscle": Recipe(muscle.plan_muscle, muscle.SMALL, muscle.FULL),
-    "ccweb": Recipe(ccweb.plan_ccweb, ccweb.SMALL, ccweb.FULL),
+RECIPES: dict[str, dict[str, Recipe]] = {
+    "muscle": {"small": muscle.SMALL, "full": muscle.FULL},
+    "ccweb": {"small": ccweb.SMALL, "full": ccweb.FULL},
 }
 
 
@@ -42,29 +36,43 @@ def make_stand_in(
     footage: Path | None = None,
     part: Part = Part.ALL,
     groups: Path | None = None,
-    size: muscle.MuscleSize | ccweb.CcWebSize | None = None,
-    jobs: int | None = None,
+    size: str | None = None,
+    workers: Workers | None = None,
 ) -> list[Problem]:
-    recipe = RECIPES[benchmark]
-    size = size or (recipe.full if footage else recipe.small)
-    sources, problems = (
-        footage_sources(footage, part) if footage else (generated_sources(seed, size.generated_sources), [])
-    )
+    """Write a stand-in for `benchmark` into `out`, and name the footage that could not be used.
+
+    It is cut from the videos in `footage`, or else generated. `size` is "full" with footage and "small" without.
+    With `groups`, a table of near-duplicates that already exist, those are CC_WEB's topics.
+    """
+    recipe = RECIPES[benchmark][size or ("full" if footage else "small")]
+    sources, problems = footage_sources(footage, part, outside=out) if footage else ([], [])
+    if footage and not sources:
+        raise DataError(f"{footage}: no usable video" + ("" if part is Part.ALL else f" is in the part '{part}'"))
     if groups:
-        plan = plan_groups(groups, part, list(dict.fromkeys(source.path for source in sources)) if footage else [])
+        plan = plan_groups(groups, part, list(dict.fromkeys(source.path for source in sources)))
     else:
-        plan = recipe.plan(sources, size, np.random.default_rng(seed))
-    if out.exists() and any(out.iterdir()):
-        raise StorageError(f"{out} is not empty")
-    for name in (*plan.annotations, *(video.path for batch in plan.batches for video in batch)):
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-    list(
-        get_reusable_executor(
-            jobs, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-        ).map(render_batch, plan.batches, [out] * len(plan.batches))
-    )
-    material = f"real footage ({part} part)" if footage or groups else "generated footage"
-    (out / STAND_IN_FILE).write_text(json.dumps(asdict(StandIn(benchmark, seed, material, plan.edits)), indent=1))
-    for name, text in plan.annotations.items():
-        (out / name).write_text(text)
+        plan = recipe.plan(sources or generated_sources(seed, recipe.generated_sources), np.random.default_rng(seed))
+    real = "real footage" if part is Part.ALL else f"real footage, {part} part"
+    material = f"published copies of {real}" if groups else real if footage else "generated footage"
+    _write(plan, StandIn(benchmark, seed, material, plan.edits), out, workers or Workers())
     return problems
+
+
+def _write(plan: Plan, mark: StandIn, out: Path, workers: Workers) -> None:
+    """The mark goes first and the truth last, so that an unfinished folder never passes for a data set."""
+    videos = [video.path for batch in plan.batches for video in batch]
+    folder = OutputFolder(out, STAND_IN_FILE, *plan.annotations, *videos)
+    folder.remove_stale()
+    folder.write(STAND_IN_FILE, json.dumps(asdict(mark), indent=1))
+    workers.run("Making the stand-in", [(len(batch), _job(batch, folder)) for batch in plan.batches])
+    for name, text in plan.annotations.items():
+        folder.write(name, text)
+
+
+def _job(batch: Sequence[Video | Unchanged], folder: OutputFolder) -> Job[None]:
+    try:
+        [files] = yield Step([partial(render_batch, batch)])
+    except Failure as failure:
+        raise DataError(f"{folder.path / batch[0].path} could not be made: {failure}") from failure
+    for name, content in files.items():
+        folder.write(name, content)

@@ -57,7 +57,7 @@ ST2_COPIES = (
 
 
 @dataclass(frozen=True)
-class MuscleSize:
+class MuscleRecipe:
     movies: int
     movie_seconds: int
     longest_copy: int
@@ -66,47 +66,46 @@ class MuscleSize:
     gap_seconds: tuple[int, int]  # the least and most between two segments
     generated_sources: int
 
-
-SMALL = MuscleSize(10, 36, 26, (10, 5), (4, 4, 4), (4, 8), 33)
-FULL = MuscleSize(24, 45, 36, (10, 5), (6, 8, 7), (6, 14), 75)
-
-
-def plan_muscle(sources: Sequence[Source], size: MuscleSize, rng: Random) -> Plan:
-    originals, others = originals_and_others(sources, rng)
-    movies = _movies(originals, size, rng)
-    if not movies:
-        raise DataError(f"too little footage: the videos that may be copied must add up to {SHORTEST_COPY + 2} s")
-    planner = _Planner(Plan(), size, rng, movies, cycle(others), cycle(shuffled(list(movies), rng)))
-    for name, cuts in movies.items():
-        planner.add(f"master/{name}", [Passage(cuts)])
-    copies, non_copies = size.st1
-    tasks = [(True, edits) for edits in ST1_COPIES[:copies]] + [(False, edits) for edits in ST1_OTHERS[:non_copies]]
-    for number, (is_copy, edits) in enumerate(shuffled(tasks, rng), start=1):
-        planner.add_st1(f"ST1Query{number}", edits, is_copy=is_copy)
-    st2_edits = cycle(shuffled(ST2_COPIES, rng))
-    for number, segments in enumerate(size.st2, start=1):
-        planner.add_st2(f"ST2Query{number}", [next(st2_edits) for _ in range(min(segments, len(movies)))])
-    return planner.plan
+    def plan(self, sources: Sequence[Source], rng: Random) -> Plan:
+        originals, others = originals_and_others(sources, rng)
+        movies = _movies(originals, self, rng)
+        if not movies:
+            raise DataError(f"too little footage: the videos that may be copied must add up to {SHORTEST_COPY + 2} s")
+        planner = _Planner(Plan(), self, rng, movies, cycle(others), cycle(shuffled(list(movies), rng)))
+        for name, cuts in movies.items():
+            planner.add(f"master/{name}", [Passage(cuts)])
+        copies, non_copies = self.st1
+        tasks = [(True, edits) for edits in ST1_COPIES[:copies]] + [(False, edits) for edits in ST1_OTHERS[:non_copies]]
+        for number, (is_copy, edits) in enumerate(shuffled(tasks, rng), start=1):
+            planner.add_st1(f"ST1Query{number}", edits, is_copy=is_copy)
+        st2_edits = cycle(shuffled(ST2_COPIES, rng))
+        for number, segments in enumerate(self.st2, start=1):
+            planner.add_st2(f"ST2Query{number}", [next(st2_edits) for _ in range(min(segments, len(movies)))])
+        return planner.plan
 
 
-def _movies(originals: Sequence[Source], size: MuscleSize, rng: Random) -> dict[str, list[Cut]]:
+SMALL = MuscleRecipe(10, 36, 26, (10, 5), (4, 4, 4), (4, 8), 33)
+FULL = MuscleRecipe(24, 45, 36, (10, 5), (6, 8, 7), (6, 14), 75)
+
+
+def _movies(originals: Sequence[Source], recipe: MuscleRecipe, rng: Random) -> dict[str, list[Cut]]:
     """No source is in two movies, so a copy has one right answer."""
-    wanted = size.movie_seconds * FPS
+    wanted = recipe.movie_seconds * FPS
     # A movie is several sources where there are plenty, and may be a single one where they are few.
-    longest = max(wanted // 2, wanted * size.movies // max(1, len(originals)))
+    longest = max(wanted // 2, wanted * recipe.movies // max(1, len(originals)))
     movies: list[list[Cut]] = [[]]
     for source in originals:
         if length(movies[-1]) >= wanted:
             movies.append([])
         movies[-1].append(some_stretch(source, min(longest, wanted), rng).whole())
-    usable = [cuts for cuts in movies if length(cuts) >= (SHORTEST_COPY + 2) * FPS][: size.movies]
+    usable = [cuts for cuts in movies if length(cuts) >= (SHORTEST_COPY + 2) * FPS][: recipe.movies]
     return {f"movie{number}": cuts for number, cuts in enumerate(usable, start=1)}
 
 
 @dataclass
 class _Planner:
     plan: Plan
-    size: MuscleSize
+    recipe: MuscleRecipe
     rng: Random
     movies: dict[str, list[Cut]]
     others: Iterator[Source]
@@ -138,13 +137,13 @@ class _Planner:
         movie = next(self.next_movie)
         self.plan.edits[edit_key(query, movie)] = edits
         available = length(self.movies[movie]) // FPS
-        seconds = int(self.rng.integers(SHORTEST_COPY, min(self.size.longest_copy, available - 2) + 1))
+        seconds = int(self.rng.integers(SHORTEST_COPY, min(self.recipe.longest_copy, available - 2) + 1))
         start = int(self.rng.integers(1, available - seconds))
         first = start * FPS + int(self.rng.integers(1 - FPS // 2, FPS // 2))
         return movie, start, excerpt(self.movies[movie], first, seconds * FPS)
 
     def _gap(self) -> Passage:
-        return Passage(self._unrelated(int(self.rng.integers(*self.size.gap_seconds, endpoint=True))))
+        return Passage(self._unrelated(int(self.rng.integers(*self.recipe.gap_seconds, endpoint=True))))
 
     def _unrelated(self, seconds: int) -> list[Cut]:
         cuts: list[Cut] = []

@@ -17,7 +17,7 @@ def music(seed: int, samples: int) -> Sound:
     tonic = rng.uniform(180, 330)
     scale = np.array(_SCALES[rng.integers(len(_SCALES))])
     lead, bass = _timbre(rng), _timbre(rng)
-    time = np.arange(2 * beat, dtype=np.float32) / SOUND_RATE
+    time = np.arange(2 * beat, dtype=np.float32) / np.float32(SOUND_RATE)
     sound = np.zeros(samples + 2 * beat, np.float32)
     for count, start in enumerate(range(0, samples, beat)):
         pitch = tonic * 2 ** (rng.choice(scale) / 12 + rng.integers(2))

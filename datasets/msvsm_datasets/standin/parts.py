@@ -7,7 +7,7 @@ import os
 from enum import StrEnum
 from pathlib import Path
 
-from msvsm_datasets.tables import read_table
+from msvsm_datasets.tables import MAX_LINE_CHARACTERS, read_table
 
 MANIFEST = "manifest.csv"
 
@@ -29,8 +29,14 @@ class Scenes:
     def __init__(self, folder: Path) -> None:
         manifests = (place / MANIFEST for place in (folder, folder.resolve().parent))
         manifest = next((path for path in manifests if path.is_file()), None)
-        rows = read_table(manifest, ("path", "scene")) if manifest else ()
+        rows = read_table(manifest, ("path", "scene")) if manifest and _lists_scenes(manifest) else ()
         self._listed = {(row.path.parent / row.text("path")).resolve(): row.optional("scene") for row in rows}
 
     def __call__(self, path: Path) -> str:
         return self._listed.get(path.resolve()) or path.name
+
+
+def _lists_scenes(manifest: Path) -> bool:
+    """Other tools write files of the same name."""
+    with manifest.open("rb") as file:
+        return any(b"scene" in file.readline(MAX_LINE_CHARACTERS).lower() for _ in range(3))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from msvsm_datasets.standin.clip import Clip, Encoding, joined, write_video
+from msvsm_datasets.standin.clip import Clip, Encoding, encoded, joined
 from msvsm_datasets.standin.edits import EDITS, ENCODINGS, Random
 
 Item = TypeVar("Item")
@@ -78,11 +77,11 @@ class Video:
     passages: Sequence[Passage]
     seed: int
 
-    def render(self, read: Reader, folder: Path) -> None:
+    def render(self, read: Reader) -> bytes:
         rng = np.random.default_rng(self.seed)
         encodings = [ENCODINGS[name] for passage in self.passages for name in passage.edits if name in ENCODINGS]
         clips = (passage.render(read, rng) for passage in self.passages)
-        write_video(folder / self.path, clips, encodings[0] if encodings else Encoding())
+        return encoded(clips, Path(self.path).suffix, encodings[0] if encodings else Encoding())
 
 
 @dataclass(frozen=True)
@@ -92,8 +91,8 @@ class Unchanged:
     path: str
     original: Path
 
-    def render(self, read: Reader, folder: Path) -> None:
-        shutil.copyfile(self.original, folder / self.path)
+    def render(self, read: Reader) -> bytes:
+        return self.original.read_bytes()
 
 
 @dataclass
@@ -106,10 +105,19 @@ class Plan:
         self.annotations[name] = self.annotations.get(name, "") + separator.join(map(str, values)) + "\n"
 
 
-def render_batch(videos: Sequence[Video | Unchanged], folder: Path) -> None:
+class Recipe(Protocol):
+    """How large a stand-in is, and how it is planned."""
+
+    @property
+    def generated_sources(self) -> int:
+        """How many sources to generate where there is no footage."""
+
+    def plan(self, sources: Sequence[Source], rng: Random) -> Plan: ...
+
+
+def render_batch(videos: Sequence[Video | Unchanged]) -> dict[str, bytes]:
     read: Reader = cache(Stretch.read) if len(videos) > 1 else Stretch.read
-    for video in videos:
-        video.render(read, folder)
+    return {video.path: video.render(read) for video in videos}
 
 
 def _spliced(cuts: Sequence[Cut], read: Reader) -> Clip:
@@ -151,6 +159,6 @@ def originals_and_others(sources: Sequence[Source], rng: Random) -> tuple[list[S
         scenes[source.scene].append(source)
     by_size = sorted(scenes.values(), key=len, reverse=True)
     originals, others = [scene[0] for scene in by_size], [source for scene in by_size for source in scene[1:]]
-    while len(others) < len(sources) // 3 or not others:
+    while originals and len(others) < max(1, len(sources) // 3):
         others.append(originals.pop())
     return shuffled(originals, rng), others

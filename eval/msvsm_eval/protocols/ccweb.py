@@ -43,7 +43,7 @@ def score_ccweb(dataset: CcWeb, predictions: Iterable[Match]) -> Scores:
     results = {
         name: _under(protocol, dataset.topics, rankings, accepted)
         for name, protocol in PROTOCOLS.items()
-        if dataset.cleaned or not protocol.cleaned
+        if (dataset.cleaned or not protocol.cleaned) and (dataset.across_topics or not protocol.all_videos)
     }
     values = {key: {name: results[name][key] if name in results else None for name in PROTOCOLS} for key in _KEYS}
     copies = [

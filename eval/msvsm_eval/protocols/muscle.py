@@ -45,7 +45,9 @@ def score_muscle(dataset: Muscle, predictions: Iterable[Match]) -> Scores:
         **recall_by_edit(copies),
     }
     wrong_answers = [said for query, said in answers.items() if said and not correct[query]]
-    return Scores(values, headline, tallies, [copy for copy, hit in copies if not hit], wrong_answers + false_alarms)
+    return Scores(
+        values, headline, tallies, [copy for copy, hit in copies if not hit], wrong_answers + false_alarms, least=0.0
+    )
 
 
 def attempted_tasks(dataset: Muscle, predictions: Sequence[Match]) -> Muscle:

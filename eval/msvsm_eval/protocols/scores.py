@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import inf
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Scores:
     tallies: dict[str, Tally] = field(default_factory=dict)  # behind those headline rates that can be resampled
     misses: list[Copy] = field(default_factory=list)
     false_alarms: list[Match] = field(default_factory=list)
+    least: float = -inf  # a rate that comes out below this is reported as this
 
 
 def recall_by_edit(outcomes: Iterable[tuple[Copy, bool]]) -> dict[str, dict[str, float]]:

@@ -1,0 +1,59 @@
+"""What `score` does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msvsm.cli.rows import print_json
+from msvsm.cli.terminal import say
+from msvsm.errors import DataError
+from msvsm.plugins import load_plugin
+from msvsm.records import Match
+from msvsm_datasets.base import Dataset, VideoDataset
+from msvsm_datasets.muscle import Muscle
+from msvsm_datasets.predictions import read_predictions
+from msvsm_eval.cli.options import Format
+from msvsm_eval.harness.subset import Subset, named_queries, provenance_of
+from msvsm_eval.protocols import score
+from msvsm_eval.protocols.muscle import attempted_tasks
+from msvsm_eval.report.accuracy import accuracy_columns
+from msvsm_eval.report.tables import Table
+
+
+def print_scores(
+    benchmark: str, root: Path, path: Path, format: Format, queries: Sequence[str], *, present_only: bool
+) -> None:
+    dataset: Dataset = load_plugin("datasets", benchmark.lower())(root)
+    provenance = provenance_of(dataset)
+    predictions: Iterable[Match] = _checked(read_predictions(path, dataset), dataset, path)
+    if queries or present_only:
+        if not isinstance(dataset, VideoDataset):
+            raise DataError(f"--queries and --present are for data sets that msvsm can run, which {benchmark} is not")
+        if present_only:
+            subset = Subset.of(dataset, queries)
+            dataset, provenance = subset.dataset, subset.provenance
+        else:
+            dataset = dataset.restricted(named_queries(dataset, queries))
+            provenance += f"; subset: queries {', '.join(queries)}"
+    if isinstance(dataset, Muscle):
+        predictions = list(predictions)
+        dataset = attempted_tasks(dataset, predictions)
+    scores = score(dataset, predictions)
+    if unanswered := scores.values.get("unanswered_queries"):
+        say(f"Queries with no prediction, which score 0: {unanswered}")
+    if format is Format.JSON:
+        print_json(scores.values | {"data": provenance, "stand_in": dataset.stand_in is not None})
+    else:
+        columns = accuracy_columns(scores.headline, digits=4)
+        Table("score", path.name, provenance, columns, [list(scores.headline.values())]).print()
+
+
+def _checked(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
+    """Ids of the wrong kind would otherwise score 0 without a word."""
+    match, any_known = None, False
+    for match in predictions:
+        any_known = any_known or match.query_id in dataset.query_names
+        yield match
+    if match and not any_known:
+        say(f"{path}: no row names a query in the truth of {dataset.title}; the last names {match.query_id}")

@@ -1,0 +1,1 @@
+"""Running configurations on a data set, through the same index that users search."""

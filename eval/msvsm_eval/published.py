@@ -1,0 +1,52 @@
+"""Results that others have published on the real benchmarks."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Published(NamedTuple):
+    method: str
+    values: tuple[float | None, ...]
+    source: str
+
+
+_YANG_2, _YANG_3 = "Yang et al. 2018, Table 2", "Yang et al. 2018, Table 3"
+_TAN_1 = "Tan et al. 2008, Table 1"
+_VVS = "quoted by the authors of VVS (AAAI 2024)"
+
+# Q, QS, QF: the methods that entered both tasks.
+MUSCLE = (
+    Published("ADV", (0.86, 0.33, 0.17), _YANG_2),
+    Published("CITYU", (0.66, 0.86, 0.76), _YANG_2),
+    Published("Yeh 2011", (0.93, 0.86, None), _YANG_2),
+    Published("Kim", (0.93, 0.86, None), _YANG_2),
+    Published("Ren", (0.93, 0.93, None), _YANG_2),
+    Published("Cui", (1.0, 0.86, None), _YANG_2),
+    Published("Tan", (1.0, 0.90, 0.82), _YANG_2),
+    Published("Zheng", (1.0, 0.90, 0.85), _YANG_2),
+    Published("SSBelt", (1.0, 0.95, 0.90), _YANG_2),
+    Published("MS-VSM", (1.0, 1.0, 0.9054), _YANG_2),
+    Published("TASC", (1.0, 1.0, 0.977), _YANG_2),
+)
+
+# MAP under cc_web, cc_web*, cc_web_c and cc_web_c*. The two papers name no protocol; theirs reads as cc_web.
+CCWEB = (
+    Published("SIG_CH", (0.892, None, None, None), _TAN_1),
+    Published("ALIGN", (0.951, None, None, None), _TAN_1),
+    Published("HIRACH", (0.952, None, None, None), _TAN_1),
+    Published("DTW", (0.9136, None, None, None), _YANG_3),
+    Published("SSBelt_LBP", (0.922, None, None, None), _YANG_3),
+    Published("STF_LBP", (0.953, None, None, None), _YANG_3),
+    Published("MFH", (0.954, None, None, None), _YANG_3),
+    Published("G-MFH", (0.9582, None, None, None), _YANG_3),
+    Published("MS-VSM", (0.9647, None, None, None), _YANG_3),
+    Published("TASC", (0.9857, None, None, None), _YANG_3),
+    Published("DML", (0.971, 0.941, 0.979, 0.959), _VVS),
+    Published("TN", (0.978, 0.965, 0.991, 0.987), _VVS),
+    Published("DnS", (0.984, 0.973, 0.995, 0.992), _VVS),
+    Published("ViSiL", (0.985, 0.971, 0.996, 0.993), _VVS),
+)
+
+# Key-frame comparisons by local points, for all 24 queries (Tan et al. 2008, Table 2).
+KEY_FRAME_COMPARISONS = {"ALIGN": 238_769, "HIRACH": 6_471_693, "Brute force": 20_610_384}

@@ -1,0 +1,42 @@
+"""Each run's worst misses and false alarms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msvsm.records import Match
+from msvsm_datasets.predictions import is_timed
+from msvsm_eval.harness.runs import Run
+from msvsm_eval.metrics.segments import by_pair, meet, pair_of
+from msvsm_eval.report.stills import Moment
+
+SHOWN = 6  # of each kind, for each run
+
+
+class Mistake(NamedTuple):
+    match: Match  # the truth for a miss, and the prediction for a false alarm
+    score: float | None  # the best that the run gave it
+    note: str
+
+    @property
+    def moments(self) -> tuple[Moment, Moment]:
+        match = self.match
+        times = (sum(match.query_span) / 2, sum(match.ref_span) / 2) if is_timed(match) else (None, None)
+        return Moment("query", match.query_id, times[0]), Moment("ref", match.ref_id, times[1])
+
+
+def worst_misses(run: Run) -> list[Mistake]:
+    """Those that the run saw least in come first."""
+    said = by_pair(run.predictions)
+    misses = [Mistake(true, _best_score(true, said[pair_of(true)]), edit) for true, edit in run.scores.misses]
+    return sorted(misses, key=lambda miss: miss.score or 0)[:SHOWN]
+
+
+def worst_false_alarms(run: Run) -> list[Mistake]:
+    alarms = sorted(run.scores.false_alarms, key=lambda match: -match.score)[:SHOWN]
+    return [Mistake(match, match.score, f"by {match.evidence}") for match in alarms]
+
+
+def _best_score(true: Match, said: Sequence[Match]) -> float | None:
+    return max((match.score for match in said if not is_timed(true) or meet(true, match)), default=None)

@@ -1,0 +1,144 @@
+"""The tables of a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msvsm_datasets.ccweb import CcWeb
+from msvsm_datasets.muscle import Muscle
+from msvsm_eval import published
+from msvsm_eval.harness.runs import Run
+from msvsm_eval.harness.subset import Subset
+from msvsm_eval.protocols.ccweb import PROTOCOLS
+from msvsm_eval.report.accuracy import CONFIGURATION, accuracy_columns
+from msvsm_eval.report.tables import Column, Table, Value
+from msvsm_eval.statistics import confidence_interval, paired_p_value
+
+_PUBLISHED = {
+    Muscle: (("Q", "QS", "QF"), published.MUSCLE),
+    CcWeb: (tuple(f"MAP {protocol}" for protocol in PROTOCOLS), published.CCWEB),
+}
+_VERIFIED = "verify"  # the step under which comparisons by local points are counted
+
+
+class Uncertainty(NamedTuple):
+    """One rate of one run, and how it differs from the first run's."""
+
+    value: float
+    low: float | None
+    high: float | None
+    difference: float | None
+    p_value: float | None
+
+
+Uncertainties = Mapping[str, Mapping[str, Uncertainty]]  # by run, then by metric
+
+
+def uncertainties(runs: Sequence[Run]) -> Uncertainties:
+    first = runs[0].scores
+    found: dict[str, dict[str, Uncertainty]] = {run.name: {} for run in runs}
+    for run in runs:
+        for metric, tally in run.scores.tallies.items():
+            if (value := run.scores.headline[metric]) is None:
+                continue
+            interval = confidence_interval(tally)
+            low, high = (max(run.scores.least, end) for end in interval) if interval else (None, None)
+            baseline = None if run is runs[0] else first.headline[metric]
+            test = (
+                (None, None) if baseline is None else (value - baseline, paired_p_value(first.tallies[metric], tally))
+            )
+            found[run.name][metric] = Uncertainty(value, low, high, *test)
+    return found
+
+
+def tables_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties) -> Iterator[Table]:
+    """The headline table comes first."""
+    yield _accuracy(subset, runs)
+    yield _uncertainty(subset, uncertain)
+    yield _cost(subset, runs)
+    yield from _comparisons(subset, runs)
+    yield from _recall_by_edit(subset, runs)
+    if not subset.compares_with_published:
+        yield from _published(subset)
+
+
+def _accuracy(subset: Subset, runs: Sequence[Run]) -> Table:
+    metrics = [name for name in runs[0].scores.headline if any(run.scores.headline[name] is not None for run in runs)]
+    columns = [CONFIGURATION, *accuracy_columns(metrics), Column("CPU (s)", ",.1f", min)]
+    rows: list[list[Value]] = [[run.name, *map(run.scores.headline.get, metrics), run.cpu_seconds] for run in runs]
+    if subset.compares_with_published:
+        names, results = _PUBLISHED[type(subset.dataset)]
+        columns.append(Column("Source"))
+        rows = [[*row, "this run"] for row in rows]
+        for method, values, source in results:
+            rows.append([method, *map(dict(zip(names, values, strict=True)).get, metrics), None, source])
+    return Table("accuracy", "Accuracy", subset.provenance, columns, rows)
+
+
+def _uncertainty(subset: Subset, uncertain: Uncertainties) -> Table:
+    numbers = [Column(title, ".3f") for title in ("Value", "95% from", "95% to")]
+    columns = [Column("Metric"), CONFIGURATION, *numbers, Column("Difference", "+.3f"), Column("p", ".4f")]
+    metrics = dict.fromkeys(metric for rates in uncertain.values() for metric in rates)
+    rows = [
+        [metric, name, *rates[metric]] for metric in metrics for name, rates in uncertain.items() if metric in rates
+    ]
+    note = (
+        "Bootstrap intervals. Differences are from the first configuration; p is from a two-sided paired "
+        "randomisation test, not corrected for multiple comparisons."
+    )
+    return Table("uncertainty", "Uncertainty", subset.provenance, columns, rows, note)
+
+
+def _cost(subset: Subset, runs: Sequence[Run]) -> Table:
+    stages = {"Decode": ("decode",), "Describe": ("describe",), "Store": ("index",), "Match": ("match", "fuse")}
+    titles = (*stages, "All")
+    columns = [CONFIGURATION, *(Column(f"{title} (s)", ",.1f") for title in titles), Column("Index (MB)", ",.2f")]
+    rows = []
+    for run in runs:
+        spent = run.cpu_by_stage.items()
+        seconds = (sum(cpu for stage, cpu in spent if stage.startswith(names)) for names in stages.values())
+        rows.append([run.name, *seconds, run.cpu_seconds, run.index_bytes / 1e6])
+    note = "CPU seconds, references and queries together. Cached features count at what they cost to make."
+    return Table("cost", "Cost", subset.provenance, columns, rows, note)
+
+
+def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
+    counts = {run.name: +run.searching.comparisons for run in runs}
+    steps = list(dict.fromkeys(step for count in counts.values() for step in count))
+    rows: list[list[Value]] = [[name, *map(count.get, steps)] for name, count in counts.items()]
+    columns = [CONFIGURATION, *(Column(step, ",.0f") for step in steps)]
+    note = "Pairs of samples compared by each step of the matchers, counted as they happened."
+    yield Table("comparisons", "Comparisons", subset.provenance, columns, rows, note)
+    if subset.is_retrieval and _VERIFIED in steps:
+        title = "Key-frame pairs compared by local points"
+        columns = [CONFIGURATION, Column("Comparisons", ",.0f")]
+        rows = [[name, count[_VERIFIED]] for name, count in counts.items()]
+        theirs: list[list[Value]] = [
+            [f"{method} (Tan et al. 2008, Table 2)", pairs] for method, pairs in published.KEY_FRAME_COMPARISONS.items()
+        ]
+        beside = subset.compares_with_published and subset.among
+        yield Table("key-frame-comparisons", title, subset.provenance, columns, [*rows, *(theirs if beside else ())])
+        if not beside:
+            columns = [Column("Method"), columns[1]]
+            yield Table("published-comparisons", title, _not_comparable(subset), columns, theirs)
+
+
+def _recall_by_edit(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
+    if copies := runs[0].scores.values.get("copies_by_edit"):
+        columns = [Column("Edit"), Column("Copies", "d"), *(Column(run.name, ".2f") for run in runs)]
+        rows = [[edit, count, *(run.scores.values["by_edit"][edit] for run in runs)] for edit, count in copies.items()]
+        note = "A copy with several edits counts under each."
+        yield Table("recall-by-edit", "Recall by edit", subset.provenance, columns, rows, note)
+
+
+def _published(subset: Subset) -> Iterator[Table]:
+    if type(subset.dataset) in _PUBLISHED:
+        metrics, results = _PUBLISHED[type(subset.dataset)]
+        columns = [Column("Method"), *accuracy_columns(metrics), Column("Source")]
+        rows: list[list[Value]] = [[method, *values, source] for method, values, source in results]
+        yield Table("published", "Accuracy", _not_comparable(subset), columns, rows)
+
+
+def _not_comparable(subset: Subset) -> str:
+    return f"published for the real {subset.dataset.title}, and not comparable with this run"
