@@ -16,7 +16,7 @@ from msvsm.sampling import on_grid, spacing_of
 
 
 def window_of(frames: Indices, shorter: int, longer: int, margin: int) -> tuple[Indices, Indices]:
-    """ALIGN's section 3.1: the first and one past the last frame of the longer video that each of `frames` may match."""
+    """ALIGN's section 3.1: where in the longer video the window of each of `frames` starts, and stops short of."""
     reach = longer - shorter + margin
     return np.maximum(0, frames - reach), np.minimum(longer, frames + reach + 1)
 
