@@ -72,7 +72,7 @@ class Names:
 
     def __call__(self, text: str) -> str:
         """The id that `text` means or, for a video outside the data set, its file's stem."""
-        if known := self._ids.get(text):
+        if known := self._ids.get(text) or self._ids.get(text.removeprefix("./")):
             return known
         name = text.replace("\\", "/").rpartition("/")[2]
         stem = name.rpartition(".")[0] or name
@@ -88,6 +88,7 @@ class Dataset(ABC):
 
     title: ClassVar[str]
     expected: ClassVar[str]  # the layout, and where the data comes from
+    lists_all_queries: ClassVar[bool] = True  # whether those with no copy are in the truth too
     one_row_a_pair: ClassVar[bool] = False  # whether a pair repeated without times is an error
 
     query_names: Names

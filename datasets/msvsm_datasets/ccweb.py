@@ -12,7 +12,7 @@ from typing import Self
 
 from msvsm.errors import DataError
 from msvsm_datasets.base import Files, Names, VideoDataset, Videos, files_under, videos_under
-from msvsm_datasets.tables import read_json, read_records
+from msvsm_datasets.tables import WHOLE, read_json, read_records
 
 LIST_FILE = "Video_List.txt"
 SEED_FILE = "Seed.txt"
@@ -52,7 +52,9 @@ class CcWeb(VideoDataset):
     across_topics = True  # whether a seed is compared with other topics' videos too
 
     def load(self) -> None:
-        rows = list(read_records(self.require(LIST_FILE), ("VideoID", "QueryID", "Source", "VideoName"), first=r"\d+"))
+        columns = {"VideoID": WHOLE, "QueryID": WHOLE, "Source": ".+", "VideoName": r"[^/]+\.\w+"}
+        if not (rows := list(read_records(self.require(LIST_FILE), columns))):
+            raise self.wrong_root(f"its {LIST_FILE} is empty")
         self._file_names = {str(row.whole("VideoID")): row.text("VideoName") for row in rows}
         self._topic_of = {str(row.whole("VideoID")): str(row.whole("QueryID")) for row in rows}
         cleaned = self.find(CLEANED_FILE)
@@ -69,7 +71,7 @@ class CcWeb(VideoDataset):
 
     def _read_seeds(self) -> dict[int, str]:
         seeds: dict[int, str] = {}
-        for row in read_records(self.require(SEED_FILE), ("QueryID", "VideoID"), first=r"\**\d+\**"):
+        for row in read_records(self.require(SEED_FILE), {"QueryID": rf"\**{WHOLE}\**", "VideoID": WHOLE}):
             row.cells["QueryID"] = row.text("QueryID").strip("*")
             seed = str(row.whole("VideoID"))
             if seeds.setdefault(row.whole("QueryID"), seed) != seed:
@@ -84,10 +86,8 @@ class CcWeb(VideoDataset):
         if (path := next(files, None)) is None:
             raise self.wrong_root(f"it has no GT/GT_{number}.rst")
         labels: dict[str, str] = {}
-        for row in read_records(path, ("VideoID", "label"), first=r"\d+"):
+        for row in read_records(path, {"VideoID": WHOLE, "label": "|".join((*POSITIVE, NEGATIVE, MISSING))}):
             label = row.text("label").upper()
-            if label not in (*POSITIVE, NEGATIVE, MISSING):
-                raise row.error(f"the label should be one of {', '.join(POSITIVE)}, X or -1, not {row.text('label')!r}")
             if labels.setdefault(str(row.whole("VideoID")), label) != label:
                 raise row.error("a second, different label for this video")
         if not labels:
@@ -128,7 +128,7 @@ class CcWeb(VideoDataset):
             return {}
         owners = {}
         if shots := self.find("Shot_Info.txt"):
-            rows = read_records(shots, ("SerialID", "KeyframeName", "VideoID"), first=r"\d+")
+            rows = read_records(shots, {"SerialID": WHOLE, "KeyframeName": r"\d.*", "VideoID": WHOLE})
             owners = {row.text("KeyframeName").removesuffix(".jpg"): str(row.whole("VideoID")) for row in rows}
         frames = defaultdict(list)
         for path in files_under(folder):

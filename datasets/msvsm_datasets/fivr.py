@@ -29,7 +29,7 @@ class Fivr(Dataset):
         self.query_names, self.ref_names = Names(self.queries), Names(self.database or labelled)
 
     def _ids(self, *names: str) -> list[str]:
-        rows = read_records(path, ("YouTube id",), first=r"[\w-]{11}") if (path := self.find(*names)) else ()
+        rows = read_records(path, {"YouTube id": r"[\w-]{11}"}) if (path := self.find(*names)) else ()
         return list(dict.fromkeys(row.text("YouTube id") for row in rows))
 
     def counts(self, query: str, video: str) -> bool:

@@ -10,13 +10,14 @@ from typing import Self
 
 from msvsm.records import Match
 from msvsm_datasets.base import Names, VideoDataset, Videos, videos_under
-from msvsm_datasets.tables import Row, read_records
+from msvsm_datasets.tables import TIME, Row, read_records
 
 ST1_FILE = "ST1GroundTruth.txt"
 ST2_FILE = "ST2QueriesGrt.txt"
 NOT_A_COPY = "not_in_db"
 MOVIES, QUERIES = 101, 18
 ST2_SECONDS = {"ST2Query1": 894.0, "ST2Query2": 1054.0, "ST2Query3": 744.0}
+_QUERY, _MOVIE = r"Query\d+(\.\w+)?", r"movie\d+(\.\w+)?"
 
 
 class Muscle(VideoDataset):
@@ -83,7 +84,7 @@ class Muscle(VideoDataset):
 
 def _read_st1(path: Path) -> dict[str, str | None]:
     answers: dict[str, str | None] = {}
-    for row in read_records(path, ("query", "movie"), first=r"ST1Query\d+(\.\w+)?"):
+    for row in read_records(path, {"query": f"ST1{_QUERY}", "movie": f"{_MOVIE}|{NOT_A_COPY}"}):
         movie = None if row.text("movie").lower() == NOT_A_COPY else _movie(row)
         if answers.setdefault(_query(row), movie) != movie:
             raise row.error(f"a second, different answer for {_query(row)}")
@@ -92,8 +93,9 @@ def _read_st1(path: Path) -> dict[str, str | None]:
 
 def _read_st2(path: Path) -> list[Match]:
     segments = []
-    for row in read_records(path, ("query", "start", "end", "movie", "movie start"), first=r"ST2Query\d+(\.\w+)?"):
-        start, end, movie_start = row.seconds("start"), row.seconds("end"), row.seconds("movie start")
+    columns = {"query": f"ST2{_QUERY}", "start time": TIME, "finish time": TIME, "movie": _MOVIE, "movie time": TIME}
+    for row in read_records(path, columns):
+        start, end, movie_start = map(row.seconds, ("start time", "finish time", "movie time"))
         if end <= start:
             raise row.error("the segment does not end after it starts")
         segments.append(Match(_query(row), _movie(row), start, end, movie_start, movie_start + end - start))
@@ -105,6 +107,4 @@ def _query(row: Row) -> str:
 
 
 def _movie(row: Row) -> str:
-    if not (name := re.fullmatch(r"(movie\d+)(\.\w+)?", row.text("movie").lower())):
-        raise row.error(f"expected a name such as movie27, not {row.text('movie')!r}")
-    return name[1]
+    return row.text("movie").partition(".")[0].lower()

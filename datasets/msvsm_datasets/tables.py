@@ -6,7 +6,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -20,8 +20,14 @@ MAX_JSON_BYTES = 2**26  # JSON is parsed whole; VCSL's labels, the largest, are 
 MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_LINES = 50
 
+WHOLE = r"\d[\d.e+]*"  # patterns for `read_records`; a spreadsheet may save 7 as 7.0 or 7E+00
+TIME = r"\d[\d:.]*"
+
 _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
-_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_COMMENTS = ("#", "```")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:(?:,\d{3})+\.|(?:\.\d{3})+,)\d+")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _SYNONYMS = {"reference_id": "ref_id", "reference_start": "ref_start", "reference_end": "ref_end"}
 _FLAGS = {"1": True, "true": True, "yes": True, "1.0": True, "0": False, "false": False, "no": False, "0.0": False}
 
@@ -50,8 +56,10 @@ class Row:
     def number(self, column: str) -> float:
         """A finite number, with a decimal point or a decimal comma."""
         text = self.text(column)
-        if "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
-            raise self.error(f"{column} {text!r} could be thousands or decimals; save it with a decimal point")
+        if _THOUSANDS_OR_DECIMALS.fullmatch(text) and ("," in text) != self._has_decimal_comma():
+            raise self.error(f"{column} {text!r} could be thousands or decimals; save numbers in the form 1234.5")
+        if _GROUPED.fullmatch(text):
+            text = text.replace(min(",.", key=text.index), "")
         try:
             value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
@@ -59,6 +67,10 @@ class Row:
         if not math.isfinite(value):
             raise self.error(f"{column} should be a number, not {text!r}")
         return value
+
+    def _has_decimal_comma(self) -> bool:
+        commas = (cell for cell in self.cells.values() if "," in cell and _DECIMAL_COMMA.fullmatch(cell))
+        return not all(map(_THOUSANDS_OR_DECIMALS.fullmatch, commas))
 
     def whole(self, column: str) -> int:
         if not (value := self.number(column)).is_integer():
@@ -90,7 +102,7 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
         try:
             for fields in reader:
                 cells = [field.strip() for field in fields]
-                if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+                if not any(cells) or (cells[0].startswith(_COMMENTS) and not any(cells[1:])):
                     continue
                 row = Row(path, header_line + reader.line_num, dict(zip(columns, cells, strict=False)))
                 if any(cells[len(columns) :]):
@@ -101,27 +113,29 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
             raise DataError(f"{path}, line {header_line + reader.line_num}: {error}") from error
 
 
-def read_records(path: Path, columns: Sequence[str], *, first: str) -> Iterator[Row]:
-    """The lines of a file with no header and no spaces in its values; values past `columns` are ignored.
+def read_records(path: Path, columns: Mapping[str, str]) -> Iterator[Row]:
+    """The lines of a file with no header and no spaces in its values. Values past `columns` are ignored.
 
-    Lines above the first one whose first value matches the pattern `first` are a title; below, they are errors.
+    `columns` gives each one's name and the pattern of its values. Opening lines that fit neither of the first two
+    patterns are a title.
     """
+    patterns = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in columns.items()}
     begun, title = False, None
     with _opened(path, MAX_BYTES) as file:
         for line, text in enumerate(_lines(path, file), start=1):
             values = [value.strip("'") for value in re.findall(r'[^\s,;|"\ufeff]+', text)]
-            if not values or values[0].startswith("#"):
+            if not values or values[0].startswith(_COMMENTS):
                 continue
             row = Row(path, line, dict(zip(columns, values, strict=False)))
-            if re.fullmatch(first, values[0], re.IGNORECASE):
-                begun = True
-                yield row
-            elif begun:
-                raise row.error(f"{values[0]!r} is not a {columns[0]}")
-            else:
+            fits = {name: pattern.fullmatch(row.optional(name)) for name, pattern in patterns.items()}
+            if not (begun := begun or any(islice(fits.values(), 2))):
                 title = title or row
+            elif faulty := next((name for name in columns if not fits[name]), None):
+                raise row.error(f"{row.text(faulty)!r} is not a {faulty}")
+            else:
+                yield row
     if title and not begun:
-        raise title.error(f"expected {', '.join(columns)}; no line starts with a {columns[0]}")
+        raise title.error(f"no line of this file holds a {', '.join(columns)}")
 
 
 def read_json(path: Path, shape: type[Shape]) -> Shape:

@@ -8,8 +8,10 @@ from pathlib import Path
 from msvsm.records import Match
 from msvsm_datasets.base import files_under
 from msvsm_datasets.predictions import TIMES, read_times
-from msvsm_datasets.tables import read_records
+from msvsm_datasets.tables import TIME, read_records
 from msvsm_datasets.vcsl import LABEL_FILE, Vcsl
+
+_COLUMNS = dict.fromkeys(("file name", "second file name"), r"[0-9a-f]+\.\w+") | dict.fromkeys(TIMES, TIME)
 
 
 class Vcdb(Vcsl):
@@ -27,7 +29,7 @@ class Vcdb(Vcsl):
         pairs = defaultdict(list)
         for path in files_under(self.require("annotation", LABEL_FILE)):
             if path.suffix.lower() == ".txt":
-                for row in read_records(path, ("file name", "second file name", *TIMES), first=r"[0-9a-f]+\.\w+"):
+                for row in read_records(path, _COLUMNS):
                     pair = Path(row.text("file name")).stem, Path(row.text("second file name")).stem
                     pairs[pair].append(Match(*pair, *read_times(row)))
         if not pairs:

@@ -13,6 +13,7 @@ class Vsc22(Dataset):
 
     title = "VSC22"
     expected = "one file named like train_matching_ground_truth.csv; github.com/facebookresearch/vsc2022 has the links."
+    lists_all_queries = False
     one_row_a_pair = True
 
     segments: list[Match]

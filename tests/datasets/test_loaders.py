@@ -89,15 +89,15 @@ def test_ccweb_videos_that_share_a_stem_stay_apart(tmp_path, folder):
 
 
 def test_ccweb_key_frames_stand_for_videos(tmp_path):
-    frames = {f"Keyframes/{name}.jpg": "" for name in ("0/1_10_RKF", "0/1_2_RKF", "2/renamed")}
-    shots = {"Shot_Info.txt": "1\t1_2_RKF\t1\t1_1_Y.flv\n2\trenamed\t205\t1_5_G.avi\n"}
+    frames = {f"Keyframes/{name}.jpg": "" for name in ("0/1_10_RKF", "0/1_2_RKF", "2/7th")}
+    shots = {"Shot_Info.txt": "1\t1_2_RKF\t1\t1_1_Y.flv\n2\t7th\t205\t1_5_G.avi\n"}
     refs = CcWeb(laid_out(tmp_path, CCWEB | frames | shots)).find_videos().refs
     stems = {video: [path.stem for path in paths] for video, paths in refs.items()}
-    assert stems == {"1": ["1_2_RKF", "1_10_RKF"], "205": ["renamed"]}
+    assert stems == {"1": ["1_2_RKF", "1_10_RKF"], "205": ["7th"]}
 
 
 def test_an_unknown_ccweb_label_is_named(tmp_path):
-    with pytest.raises(DataError, match=r"GT1.rst, line 2: the label should be one of"):
+    with pytest.raises(DataError, match=r"GT1.rst, line 2: 'Q' is not a label"):
         CcWeb(laid_out(tmp_path, CCWEB | {"GT/GT1.rst": "1\tE\n2\tQ\n"}))
 
 

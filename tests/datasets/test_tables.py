@@ -9,6 +9,8 @@ from msvsm.errors import DataError
 from msvsm_datasets import tables
 from msvsm_datasets.tables import read_json, read_records, read_table
 
+LABELS = {"VideoID": tables.WHOLE, "label": "[ESX]|-1"}
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
@@ -54,7 +56,7 @@ def test_any_way_of_saving_a_table_gives_its_values(
 @given(st.binary(max_size=60) | st.text('1,;:."\n\r -enaif\0', max_size=40).map(str.encode))
 def test_any_bytes_are_read_or_refused_by_name(saved, tail):
     path = saved(b"query_id,ref_start\n" + tail)
-    for read in (values, lambda path: list(read_records(path, ("id",), first=r"\d+")), lambda p: read_json(p, dict)):
+    for read in (values, lambda path: list(read_records(path, LABELS)), lambda p: read_json(p, dict)):
         try:
             read(path)
         except DataError as error:
@@ -113,12 +115,34 @@ def test_files_joined_end_to_end_read_as_one(saved):
 )
 def test_any_way_of_typing_records_gives_their_values(saved, records, separator, newline, above, after):
     path = saved(above + newline.join(separator.join(record) + after for record in records))
-    assert [tuple(row.cells.values()) for row in read_records(path, ("id", "label"), first=r"\d+")] == records
+    assert [tuple(row.cells.values()) for row in read_records(path, LABELS)] == records
 
 
-def test_a_stray_line_among_records_is_an_error(saved):
-    with pytest.raises(DataError, match="line 2: 'l2' is not a VideoID"):
-        list(read_records(saved("1 E\nl2 S\n"), ("VideoID", "label"), first=r"\d+"))
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1 E\nsee above", "line 2: 'see' is not a VideoID"),
+        ("l E\n2 S", "line 1: 'l' is not a VideoID"),
+        ("1\n", "line 1: label is missing"),
+        ("a b", "line 1: no line of this file holds"),
+    ],
+)
+def test_a_faulty_record_never_passes_for_a_title(saved, content, cause):
+    with pytest.raises(DataError, match=cause):
+        list(read_records(saved(content), LABELS))
+
+
+@pytest.mark.parametrize(
+    ("start", "score", "meant"),
+    [("390,125", "0,875", 390.125), ("390.125", "0.875", 390.125), ("1,029.5", "1", 1029.5), ("1.029,5", "1", 1029.5)],
+)
+def test_the_rest_of_a_row_settles_what_a_comma_means(saved, start, score, meant):
+    assert values(saved(f"query_id;ref_start;score\na;{start};{score}")) == [("a", meant)]
+
+
+def test_a_point_among_decimal_commas_is_ambiguous(saved):
+    with pytest.raises(DataError, match="could be thousands or decimals"):
+        values(saved("query_id;ref_start;score\na;1.029;0,5"))
 
 
 def test_json_of_the_wrong_shape_is_named_with_its_place(saved):

@@ -129,6 +129,8 @@ def test_custom_by_hand(tmp_path):
         "by_edit": {"blur": 0.5, "crop": 1},
         "copies_by_edit": {"blur": 2, "crop": 1},
     }
+    assert score(custom, [*said, Match("unlisted", "a", 0, 1, 0, 1)]).values["false_pairs"] == 2
+    assert score(custom.restricted(["q1"]), said).values["false_pairs"] == 0
     untimed = score(custom, [whole_pair("q1", "a")]).values
     assert (untimed["recall"], untimed["qs"], untimed["time_f1"]) == (0.5, None, None)
 

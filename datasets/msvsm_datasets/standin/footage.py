@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from zlib import crc32
 
@@ -75,7 +76,10 @@ def _readable_frames(video: VideoFile) -> int:
     facts = video.facts()
     if not facts.width or facts.seconds < SHORTEST_SECONDS:
         return 0
-    video.still(facts.seconds - 1.5)  # finds a file that is cut short now, before the truth is planned on it
+    # A file that is cut short must be found now, before the truth is planned on it.
+    *_, ending = video.clips({"end": Needs(frame_rate=1, pixels=256)}, Span(max(0, facts.seconds - 5), inf))
+    if ending["end"].damage or not ending["end"].frames:
+        raise MediaError(video.name, ending["end"].damage or "its picture stops well before its end")
     return int((facts.seconds - 0.5) * FPS)
 
 

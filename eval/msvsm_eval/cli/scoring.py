@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msvsm.cli.rows import print_json
 from msvsm.cli.terminal import say
 from msvsm.errors import DataError
+from msvsm.names import counted
 from msvsm.plugins import load_plugin
 from msvsm.records import Match
 from msvsm_datasets.base import Dataset, VideoDataset
@@ -51,9 +53,13 @@ def print_scores(
 
 def _checked(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
     """Ids of the wrong kind would otherwise score 0 without a word."""
-    match, any_known = None, False
+    known, strangers = 0, Counter[str]()
     for match in predictions:
-        any_known = any_known or match.query_id in dataset.query_names
+        if match.query_id in dataset.query_names:
+            known += 1
+        else:
+            strangers[match.query_id] += 1
         yield match
-    if match and not any_known:
-        say(f"{path}: no row names a query in the truth of {dataset.title}; the last names {match.query_id}")
+    if strangers and (dataset.lists_all_queries or not known):
+        rows = f"{strangers.total():,} of {counted(known + strangers.total(), 'row')}"
+        say(f"{path}: the query is not in the truth in {rows}, such as {next(iter(strangers))}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -17,7 +17,7 @@ def configurations(names: Sequence[str], settings: Sequence[str] = (), sweeps: S
     """Each has a name of its own, which gives the values swept."""
     fixed = {key: _value(text) for key, text in (_split("--set", setting) for setting in settings)}
     swept = {key: _values(text) for key, text in (_split("--sweep", sweep) for sweep in sweeps)}
-    labels = _shortest_endings(list(swept))
+    labels = [_shortest_ending(key, swept) for key in swept]
     configs = []
     for name, point in product(dict.fromkeys(names), product(*swept.values())):
         config = load_config(name, fixed | dict(zip(swept, point, strict=True)))
@@ -55,9 +55,8 @@ def _spelled(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _shortest_endings(keys: list[str]) -> list[str]:
-    """As few of the keys' last parts as tell them apart."""
-    length = 1
-    while len(set(endings := [".".join(key.split(".")[-length:]) for key in keys])) < len(keys):
-        length += 1
-    return endings
+def _shortest_ending(key: str, keys: Collection[str]) -> str:
+    """As few of the last parts of `key` as tell it from the other keys."""
+    parts = key.split(".")
+    endings = (".".join(parts[-length:]) for length in range(1, len(parts)))
+    return next((ending for ending in endings if sum(other.endswith(f".{ending}") for other in keys) == 1), key)

@@ -59,6 +59,7 @@ def score_ccweb(dataset: CcWeb, predictions: Iterable[Match]) -> Scores:
         {f"MAP {name}": [(ap, 1.0) for ap in result["ap_by_query"].values()] for name, result in results.items()},
         [copy for copy, found in copies if not found],
         [match for (seed, video), match in accepted.items() if seed in positives and video not in positives[seed]],
+        values["pr_curve_21_of_all_positives"]["cc_web"],
     )
 
 

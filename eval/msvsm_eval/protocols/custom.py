@@ -8,32 +8,34 @@ from statistics import median
 from msvsm.records import Match
 from msvsm_datasets.custom import Custom
 from msvsm_datasets.predictions import is_timed
-from msvsm_eval.metrics.ranking import best_scores, pairwise_average_precision
-from msvsm_eval.metrics.segments import assign, attribution, by_pair, by_query, edge_errors, pair_of
+from msvsm_eval.metrics.ranking import best_scores, pairwise_average_precision, precision_recall_curve
+from msvsm_eval.metrics.segments import Pair, assign, attribution, by_pair, by_query, edge_errors, pair_of
 from msvsm_eval.protocols.scores import Copy, Scores, Tally, ratio, recall_by_edit
 
 
 def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
-    queries = set(dataset.queries)
-    matches = [match for match in predictions if match.query_id in queries]
+    """A query that the truth does not name has no copies."""
+    chosen = set(dataset.queries)
+    matches = [match for match in predictions if match.query_id in chosen or match.query_id not in dataset.query_names]
+    queries = list(dict.fromkeys([*dataset.queries, *(match.query_id for match in matches)]))
     accepted = [match for match in matches if match.accepted]
     true_pairs, reported = set(by_pair(dataset.segments)), by_pair(accepted)
     false_pairs = [
         max(said, key=lambda match: match.score) for pair, said in reported.items() if pair not in true_pairs
     ]
     copies = [(Copy(true, dataset.edit(*pair_of(true))), pair_of(true) in reported) for true in dataset.segments]
-    true_refs = best_scores(dataset.segments)
-    recall: Tally = [(sum((q, ref) in reported for ref in true_refs[q]), len(true_refs[q])) for q in dataset.queries]
+    best, true_refs = best_scores(matches), best_scores(dataset.segments)
+    recall: Tally = [(sum((q, ref) in reported for ref in true_refs[q]), len(true_refs[q])) for q in queries]
 
     # A true pair without times says nothing about where a prediction for it belongs.
     unplaced = {pair_of(true) for true in dataset.segments if not is_timed(true)}
     timed = [match for match in accepted if is_timed(match) and pair_of(match) not in unplaced]
     truth = [true for true in dataset.segments if pair_of(true) not in unplaced]
     untimed_run = bool(accepted) and not any(map(is_timed, accepted))
-    qs, time_f1, errors = _localisation([] if untimed_run or not truth else dataset.queries, truth, timed)
-    seconds = dataset.query_seconds(dataset.queries)
+    qs, time_f1, errors = _localisation([] if untimed_run or not truth else queries, truth, timed)
+    seconds = dataset.query_seconds(queries)
     values = {
-        "micro_ap": pairwise_average_precision(best_scores(matches), true_pairs) if true_pairs else None,
+        "micro_ap": pairwise_average_precision(best, true_pairs) if true_pairs else None,
         "recall": ratio(recall),
         "false_pairs": len(false_pairs),
         "false_alarms_per_hour": 3600 * len(false_pairs) / seconds if seconds else None,
@@ -48,7 +50,14 @@ def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
         {"Recall": recall, "QS": qs, "Time F1": time_f1},
         [copy for copy, found in copies if not found],
         false_pairs,
+        precision_recall_curve(_pooled_hits(best, true_pairs), len(true_pairs)) if true_pairs else None,
     )
+
+
+def _pooled_hits(best: dict[str, dict[str, float]], true_pairs: set[Pair]) -> list[bool]:
+    """All pairs in one ranking; among equal scores the wrong ones come first."""
+    ranking = sorted((-score, (q, ref) in true_pairs) for q, refs in best.items() for ref, score in refs.items())
+    return [hit for _, hit in ranking]
 
 
 def _localisation(

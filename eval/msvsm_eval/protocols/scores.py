@@ -34,6 +34,7 @@ class Scores:
     tallies: dict[str, Tally] = field(default_factory=dict)  # behind those headline rates that can be resampled
     misses: list[Copy] = field(default_factory=list)
     false_alarms: list[Match] = field(default_factory=list)
+    curve: list[float] | None = None  # precision at a recall of 0, 0.05, ..., 1
     least: float = -inf  # a rate that comes out below this is reported as this
 
 

@@ -29,7 +29,7 @@ class Mistake(NamedTuple):
 def worst_misses(run: Run) -> list[Mistake]:
     """Those that the run saw least in come first."""
     said = by_pair(run.predictions)
-    misses = [Mistake(true, _best_score(true, said[pair_of(true)]), edit) for true, edit in run.scores.misses]
+    misses = [_miss(true, edit, said[pair_of(true)]) for true, edit in run.scores.misses]
     return sorted(misses, key=lambda miss: miss.score or 0)[:SHOWN]
 
 
@@ -38,5 +38,8 @@ def worst_false_alarms(run: Run) -> list[Mistake]:
     return [Mistake(match, match.score, f"by {match.evidence}") for match in alarms]
 
 
-def _best_score(true: Match, said: Sequence[Match]) -> float | None:
-    return max((match.score for match in said if not is_timed(true) or meet(true, match)), default=None)
+def _miss(true: Match, edit: str, said: Sequence[Match]) -> Mistake:
+    """Where the truth has no times, the run's best guess says where to look."""
+    near = (match for match in said if not is_timed(true) or meet(true, match))
+    best = max(near, key=lambda match: match.score, default=None)
+    return Mistake(true if is_timed(true) else best or true, best.score if best else None, edit.replace("+", ", "))

@@ -20,8 +20,10 @@ from msvsm_eval.report import plots, traces
 from msvsm_eval.report.stills import Moment, Stills
 from msvsm_eval.report.style import COLUMN, PAGE, label, print_style, rendered, stamp
 from msvsm_eval.report.summaries import Uncertainties
+from msvsm_eval.report.tables import Table
 
 _MOST_TIMELINES = 6
+_MANY_RUNS = 10  # more need the width of a page
 _KEY_FRAMES_SHOWN = 13
 
 
@@ -40,7 +42,8 @@ class Picture(NamedTuple):
 
 def figures_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties, stills: Stills) -> list[Picture]:
     drawings = (
-        _retrieval(runs) if subset.is_retrieval else _timelines(subset, runs),
+        _precision_recall(subset, runs),
+        _ap_by_query(runs) if subset.is_retrieval else _timelines(subset, runs),
         _similarity(subset, runs),
         _alignment(runs, stills),
         _recall_by_edit(runs),
@@ -52,6 +55,18 @@ def figures_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties, st
             stamp(figure, subset.provenance)
             pictures.append(Picture(name, caption, figure.get_figwidth(), rendered(figure)))
     return pictures
+
+
+def figure_of(table: Table) -> dict[str, bytes]:
+    """A table as a figure's files, for slides and for papers not written in LaTeX."""
+    widths = [
+        max(len(label(cell.text)) for cell in column) + 3 for column in zip(table.header, *table.cells(), strict=True)
+    ]
+    with print_style():
+        figure = Figure((max(COLUMN, sum(widths) / 15), 0.55 + 0.19 * len(table.rows)))
+        plots.ruled_table(figure.subplots(), [table.header, *table.cells()], widths)
+        stamp(figure, table.provenance)
+        return rendered(figure)
 
 
 def uses_align(config: Config) -> bool:
@@ -70,15 +85,16 @@ def _legend(figure: Figure, columns: int) -> None:
     figure.legend(loc="outside lower center", ncols=columns, columnspacing=1.2, handletextpad=0.5)
 
 
-def _retrieval(runs: Sequence[Run]) -> Iterator[Drawn]:
-    figure, axes, columns = _with_legend(COLUMN, 2.8, runs)
-    plots.precision_recall(
-        axes, {run.name: run.scores.values["pr_curve_21_of_all_positives"]["cc_web"] for run in runs}
-    )
-    _legend(figure, columns)
-    caption = "Precision against recall under cc_web, averaged over the queries. Recall counts all positives."
-    yield Drawn("precision-recall", caption, figure)
+def _precision_recall(subset: Subset, runs: Sequence[Run]) -> Iterator[Drawn]:
+    if curves := {run.name: run.scores.curve for run in runs if run.scores.curve}:
+        figure, axes, columns = _with_legend(COLUMN if len(runs) <= _MANY_RUNS else PAGE, 2.8, runs)
+        plots.precision_recall(axes, curves)
+        _legend(figure, columns)
+        scope = "under cc_web, averaged over the queries" if subset.is_retrieval else "of all pairs in one ranking"
+        yield Drawn("precision-recall", f"Precision against recall, {scope}. Recall counts all true copies.", figure)
 
+
+def _ap_by_query(runs: Sequence[Run]) -> Iterator[Drawn]:
     ap = {run.name: run.scores.values["ap_by_query"]["cc_web"] for run in runs}
     figure, axes, columns = _with_legend(COLUMN if sum(map(len, ap.values())) <= 40 else PAGE, 2.8, runs)
     plots.by_query(axes, ap)
@@ -155,7 +171,7 @@ def _accuracy_against_cost(runs: Sequence[Run], uncertain: Uncertainties) -> Ite
             rate = uncertain[run.name].get(metric)
             interval = (rate.low, rate.high) if rate and rate.low is not None and rate.high is not None else None
             points[run.name] = run.cpu_seconds, run.scores.headline[metric] or 0.0, interval
-        figure, axes, columns = _with_legend(COLUMN if len(runs) <= 10 else PAGE, 2.8, runs)
+        figure, axes, columns = _with_legend(COLUMN if len(runs) <= _MANY_RUNS else PAGE, 2.8, runs)
         plots.accuracy_against_cost(axes, metric, points)
         _legend(figure, columns)
         bars = " Bars are 95% bootstrap intervals." if any(interval for *_, interval in points.values()) else ""

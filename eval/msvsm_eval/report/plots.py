@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +13,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from msvsm.records import Match
 from msvsm_eval.metrics.segments import assign
 from msvsm_eval.report.style import BLUE, GREY, INK, ORANGE, label, look
+from msvsm_eval.report.tables import Cell
 
 
 def precision_recall(axes: Axes, curves: Mapping[str, Sequence[float]]) -> Axes:
@@ -71,6 +73,20 @@ def accuracy_against_cost(
         axes.set_xlim(0, 1.1 * max(*costs, 0.1))
     axes.set(xlabel="CPU time to index and search (s)", ylabel=metric)
     axes.grid()
+    return axes
+
+
+def ruled_table(axes: Axes, rows: Sequence[Sequence[Cell]], widths: Sequence[int]) -> Axes:
+    """The first row is the header."""
+    edges = np.cumsum([0, *widths])
+    for number, row in enumerate(rows):
+        for cell, (left, right) in zip(row, pairwise(edges), strict=True):
+            place, side = (right - 1, "right") if cell.is_number else (left + 1, "left")
+            weight = "bold" if cell.is_best else "normal"
+            axes.text(place, number + 0.55, label(cell.text), ha=side, va="center", weight=weight)
+    axes.hlines((0, 1, len(rows)), 0, edges[-1], color=INK, linewidth=(1, 0.5, 1), clip_on=False)
+    axes.set(xlim=(0, edges[-1]), ylim=(len(rows), 0))
+    axes.set_axis_off()
     return axes
 
 

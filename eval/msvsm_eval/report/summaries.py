@@ -99,7 +99,10 @@ def _cost(subset: Subset, runs: Sequence[Run]) -> Table:
         spent = run.cpu_by_stage.items()
         seconds = (sum(cpu for stage, cpu in spent if stage.startswith(names)) for names in stages.values())
         rows.append([run.name, *seconds, run.cpu_seconds, run.index_bytes / 1e6])
-    note = "CPU seconds, references and queries together. Cached features count at what they cost to make."
+    note = (
+        "CPU seconds, references and queries together. Cached features count at what they cost to make, "
+        "with all of the decoding that they came from, which may have served other detectors too."
+    )
     return Table("cost", "Cost", subset.provenance, columns, rows, note)
 
 
@@ -121,7 +124,9 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
         yield Table("key-frame-comparisons", title, subset.provenance, columns, [*rows, *(theirs if beside else ())])
         if not beside:
             columns = [Column("Method"), columns[1]]
-            yield Table("published-comparisons", title, _not_comparable(subset), columns, theirs)
+            yield Table(
+                "published-comparisons", "Published key-frame comparisons", _not_comparable(subset), columns, theirs
+            )
 
 
 def _recall_by_edit(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
@@ -137,8 +142,8 @@ def _published(subset: Subset) -> Iterator[Table]:
         metrics, results = _PUBLISHED[type(subset.dataset)]
         columns = [Column("Method"), *accuracy_columns(metrics), Column("Source")]
         rows: list[list[Value]] = [[method, *values, source] for method, values, source in results]
-        yield Table("published", "Accuracy", _not_comparable(subset), columns, rows)
+        yield Table("published", "Published results", _not_comparable(subset), columns, rows)
 
 
 def _not_comparable(subset: Subset) -> str:
-    return f"published for the real {subset.dataset.title}, and not comparable with this run"
+    return f"the real {subset.dataset.title}, whole; not comparable with this run"

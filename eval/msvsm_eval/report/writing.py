@@ -25,7 +25,7 @@ from msvsm_datasets.predictions import IDS, TIMES, is_timed
 from msvsm_eval.harness.runs import Run
 from msvsm_eval.harness.subset import Subset
 from msvsm_eval.report.failures import worst_false_alarms, worst_misses
-from msvsm_eval.report.figures import figures_of
+from msvsm_eval.report.figures import figure_of, figures_of
 from msvsm_eval.report.stills import Stills
 from msvsm_eval.report.summaries import Uncertainties, tables_of, uncertainties
 from msvsm_eval.report.tables import Table, csv_bytes
@@ -64,9 +64,9 @@ class Report:
             for extension, content in (("md", table.as_markdown()), ("csv", table.as_csv()), ("tex", table.as_latex())):
                 folder.write(f"tables/{table.name}.{extension}", content)
         pictures = figures_of(self.subset, self.runs, self.uncertain, stills)
-        for picture in pictures:
-            for extension, content in picture.files.items():
-                folder.write(f"figures/{picture.name}.{extension}", content)
+        for name, files in (("accuracy", figure_of(self.tables[0])), *((one.name, one.files) for one in pictures)):
+            for extension, content in files.items():
+                folder.write(f"figures/{name}.{extension}", content)
         folder.write("index.html", self._page("index.html", pictures=pictures, results=results))
         mistakes = {run.name: (worst_misses(run), worst_false_alarms(run)) for run in self.runs}
         frames = stills.of(

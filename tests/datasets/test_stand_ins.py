@@ -1,0 +1,155 @@
+from itertools import combinations, product
+
+import av
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from footage import write_scene
+from msvsm.errors import DataError, StorageError
+from msvsm.work.jobs import Workers
+from msvsm_datasets.ccweb import CcWeb
+from msvsm_datasets.muscle import Muscle
+from msvsm_datasets.standin import ccweb, make, muscle
+from msvsm_datasets.standin.clip import FORMATS, FPS, SOUND_RATE, Encoding, encoded
+from msvsm_datasets.standin.edits import EDITS
+from msvsm_datasets.standin.parts import Part, Scenes
+from msvsm_datasets.standin.scenes import Generated, generated_sources
+
+libraries = st.lists(st.tuples(st.integers(0, 30), st.integers(25, 1500)), max_size=24).map(
+    lambda rows: [Generated(str(scene), 0, number, frames) for number, (scene, frames) in enumerate(rows)]
+)
+
+
+def shown(video):
+    """Each frame of a planned video, as its source and its number there."""
+    cuts = [cut for passage in video.passages for cut in passage.cuts]
+    return [(cut.stretch.source.seed, cut.stretch.first + cut.first + n) for cut in cuts for n in range(cut.frames)]
+
+
+def planned(recipe, sources, loader, root):
+    try:
+        plan = recipe.plan(sources, np.random.default_rng(len(sources)))
+    except DataError as error:
+        assert "too little footage" in str(error)
+        return None, {}
+    for name, text in plan.annotations.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text)
+    return loader(root), {video.path.rpartition("/")[2]: shown(video) for batch in plan.batches for video in batch}
+
+
+def stand_in(benchmark, out, **options):
+    return make.make_stand_in(benchmark, out, size="small", workers=Workers(0), **options)
+
+
+@settings(max_examples=30)
+@given(libraries)
+def test_muscles_truth_holds_every_copied_frame_and_no_other(tmp_path_factory, sources):
+    truth, videos = planned(muscle.FULL, sources, Muscle, tmp_path_factory.mktemp("muscle"))
+    if truth is None:
+        return
+    owners = {
+        frame: (name[:-4], n) for name, frames in videos.items() if "movie" in name for n, frame in enumerate(frames)
+    }
+    assert len(owners) == sum(len(frames) for name, frames in videos.items() if "movie" in name)
+    for query, movie in truth.answers.items():
+        assert {owners.get(frame, [None])[0] for frame in videos[f"{query}.mpg"]} == {movie}
+    for query in truth.st2_queries:
+        segments = [true for true in truth.segments if true.query_id == query]
+        assert all(true.query_span.seconds >= 25 for true in segments)
+        for number, frame in enumerate(videos[f"{query}.mpg"]):
+            true = next((true for true in segments if true.query_start <= number / FPS < true.query_end), None)
+            assert (frame in owners) == bool(true)
+            if true:
+                assert owners[frame][0] == true.ref_id
+                assert abs(owners[frame][1] / FPS - true.ref_time(number / FPS)) < 0.5
+
+
+@settings(max_examples=30)
+@given(libraries)
+def test_ccwebs_positives_and_no_others_share_frames_with_a_seed(tmp_path_factory, sources):
+    truth, videos = planned(ccweb.FULL, sources, CcWeb, tmp_path_factory.mktemp("ccweb"))
+    frames = {truth.ref_names(name): set(video) for name, video in videos.items()}
+    for topic, video in product(truth.topics if truth else (), frames):
+        shared = len(frames[video] & frames[topic.seed]) / len(frames[topic.seed])
+        assert shared > 0.5 if video in topic.positives else shared == 0
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_edit_changes_its_copy_and_not_the_original(name):
+    source = generated_sources(1, 1)[0]
+    original, untouched = source.read(0, 3), source.read(0, 3)
+    copy = EDITS[name](original, np.random.default_rng(1))
+    assert (np.shape(copy.frames), copy.sound.shape) == (np.shape(original.frames), original.sound.shape)
+    assert not (np.array_equal(copy.frames, original.frames) and np.array_equal(copy.sound, original.sound))
+    assert np.array_equal(original.frames, untouched.frames) and np.array_equal(original.sound, untouched.sound)
+
+
+def test_generated_video_is_the_same_wherever_reading_starts():
+    source = generated_sources(1, 1)[0]
+    whole, part = source.read(0, 100).part(85, 10), source.read(85, 10)
+    assert np.array_equal(whole.frames, part.frames) and np.array_equal(whole.sound, part.sound)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_each_format_holds_the_picture_and_sound_and_repeats_exactly(tmp_path, extension):
+    clip = generated_sources(1, 1)[0].read(0, 15)
+    path = tmp_path / f"video{extension}"
+    path.write_bytes(encoded([clip.part(0, 4), clip.part(4, 11)], extension, Encoding()))
+    assert path.read_bytes() == encoded([clip.part(0, 4), clip.part(4, 11)], extension, Encoding())
+    with av.open(str(path)) as container:
+        frames = list(container.decode())
+    pictures = [frame.to_ndarray(format="rgb24") for frame in frames if isinstance(frame, av.VideoFrame)]
+    assert len(pictures) == 15 and cv2.PSNR(pictures[9], clip.frames[9]) > 28
+    assert sum(frame.samples for frame in frames if isinstance(frame, av.AudioFrame)) / SOUND_RATE == pytest.approx(
+        1.5, abs=0.15
+    )
+
+
+def test_the_parts_split_scenes_one_to_two(tmp_path):
+    (tmp_path / "manifest.csv").write_text("path,scene\nclips/a.mp4,harbour\nclips/b.mp4,harbour\nclips/c.mp4,")
+    scenes = Scenes(tmp_path / "clips")
+    assert [scenes(tmp_path / f"clips/{name}.mp4") for name in "abcd"] == ["harbour", "harbour", "c.mp4", "d.mp4"]
+    parts = [[part.holds(str(number)) for part in (Part.CALIBRATION, Part.REPORT)] for number in range(900)]
+    assert all(sum(held) == 1 for held in parts) and 270 < sum(held[0] for held in parts) < 330
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("footage")
+    for number in range(3):
+        write_scene(folder / f"{number}.mp4", (number, 0, 4), sound=number == 0)
+    (folder / "broken.mp4").write_bytes(b"not a video")
+    (folder / "groups.csv").write_text("file,group\n1.mp4,g\n2.mp4,g")
+    return folder
+
+
+def test_a_stand_in_is_cut_from_footage_and_replaces_only_its_own_files(footage, tmp_path, monkeypatch):
+    monkeypatch.setitem(make.RECIPES["ccweb"], "small", ccweb.CcWebRecipe(2, 1, 1, 1, 0))
+    (tmp_path / "notes.txt").write_text("mine")
+    problems = stand_in("ccweb", tmp_path, footage=footage)
+    assert [problem.path for problem in problems] == [str(footage / "broken.mp4")]
+    videos = CcWeb(tmp_path).find_videos()
+    assert (len(videos.queries), len(videos.refs), videos.absent) == (2, 6, [])
+    assert all(a.read_bytes() != b.read_bytes() for a, b in combinations(videos.refs.values(), 2))
+
+    stand_in("ccweb", tmp_path, footage=footage, groups=footage / "groups.csv")
+    grouped = CcWeb(tmp_path)
+    assert [topic.labels for topic in grouped.topics] == [{"1": "E", "2": "S", "3": "X"}]
+    assert [path.read_bytes() for path in sorted(tmp_path.glob("videos/*/*"))] == [
+        (footage / f"{n}.mp4").read_bytes() for n in (1, 2, 0)
+    ]
+
+    (tmp_path / "Seed.txt").write_text("edited")
+    with pytest.raises(StorageError, match=r"Seed\.txt"):
+        stand_in("ccweb", tmp_path, footage=footage)
+    assert [(tmp_path / name).read_text() for name in ("notes.txt", "Seed.txt")] == ["mine", "edited"]
+
+
+def test_too_little_footage_is_refused_and_nothing_is_written(footage, tmp_path):
+    with pytest.raises(DataError, match="too little footage"):
+        stand_in("muscle", tmp_path / "out", footage=footage)
+    assert not (tmp_path / "out").exists()
