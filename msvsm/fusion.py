@@ -36,6 +36,12 @@ def agree(a: Match, b: Match, tolerance: float) -> bool:
     return a.speed * b.speed > 0 and abs(a.ref_time(middle) - b.ref_time(middle)) <= tolerance
 
 
+def coincide(a: Match, b: Match) -> bool:
+    """Whether two matches are mostly the same stretch of both videos. In a still scene their offsets may differ."""
+    sides = (a.query_span, b.query_span), (a.ref_span, b.ref_span)
+    return a.speed * b.speed > 0 and all(x.overlap(y) > min(x.seconds, y.seconds) / 2 for x, y in sides)
+
+
 class FusionRule(Plugin, ABC):
     """Merges matches. It knows nothing of features."""
 
@@ -45,7 +51,7 @@ class FusionRule(Plugin, ABC):
 
 
 class Union(FusionRule):
-    """A copy by any detector is a copy. Matches that agree become one, whose times are the picture's."""
+    """A copy by any detector is a copy. Matches that agree or coincide become one, whose times are the picture's."""
 
     tolerance: float = Field(3.0, gt=0)
     """Seconds by which two matches' offsets may differ and still agree."""
@@ -53,8 +59,8 @@ class Union(FusionRule):
     def fuse(self, matches: Sequence[Match]) -> list[Match]:
         fused: list[Match] = []
         for match in sorted(matches, key=lambda one: (not one.accepted, one.evidence != "picture", -one.score)):
-            twin = next((n for n, kept in enumerate(fused) if agree(kept, match, self.tolerance)), None)
-            if twin is None:
+            twins = (n for n, kept in enumerate(fused) if agree(kept, match, self.tolerance) or coincide(kept, match))
+            if (twin := next(twins, None)) is None:
                 fused.append(match)
             elif match.accepted == fused[twin].accepted:
                 fused[twin] = _merged(fused[twin], match, max(fused[twin].score, match.score))
