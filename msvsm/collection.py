@@ -50,6 +50,12 @@ class Collection:
         part._places = {ref: self._places[ref] for ref in refs if ref in self._places}
         return part
 
+    def without(self, ref: str) -> Collection:
+        part = copy(self)
+        part._places = self._places.copy()
+        part._places.pop(ref, None)
+        return part
+
     def seconds(self, ref: str) -> float:
         segment, video = self._places[ref]
         return segment.seconds[video]

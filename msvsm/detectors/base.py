@@ -116,6 +116,7 @@ class Closeup(ABC):
     ref_times: Floats
     reach: float  # seconds by which a line of hits may be off
     cuts: Floats | None = None  # for each query sample, how abruptly it differs from the one before, 0..1
+    may_be_still: bool = False  # whether a copy can lack all sign of its offset
     mirrored: bool = False
     inset: bool = False
 
@@ -133,6 +134,14 @@ class Closeup(ABC):
 
     @abstractmethod
     def verdict(self, rows: Indices, cols: Indices) -> Verdict: ...
+
+    def refitted(self, rows: Indices, cols: Indices) -> Self | None:
+        """This closeup under a pose that fits a run clearly better, if there is one."""
+        return None
+
+    def steadied(self, cols: Indices) -> Self | None:
+        """This closeup with each query sample posed on its own, to fit `cols`: for a picture that shakes."""
+        return None
 
 
 class Detector(Plugin, ABC):
@@ -181,8 +190,12 @@ class Detector(Plugin, ABC):
         """
         return None
 
-    def closeup(self, query: Description, ref: Description, hits: Hits, query_span: Span) -> Closeup | None:
-        """Look closely at the surroundings of `hits`, whose poses agree. With None, the hits alone decide."""
+    @property
+    def has_closeups(self) -> bool:
+        return False
+
+    def closeup(self, query: Description, ref: Description, hits: Hits, spans: tuple[Span, Span]) -> Closeup | None:
+        """Look closely at `spans` of the query and the reference, under the pose of `hits`. None refutes the hits."""
         return None
 
     def still(self, description: Description, time: float) -> NDArray[np.uint8] | None:

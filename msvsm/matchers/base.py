@@ -67,9 +67,9 @@ class Pair:
         probe._costs.comparisons[step] += len(rows)
         return probe._detector.verify(probe._query, rows, self._description, cols)
 
-    def closeup(self, hits: Hits) -> Closeup | None:
+    def closeup(self, hits: Hits, query_span: Span, ref_span: Span) -> Closeup | None:
         probe = self._probe
-        closeup = probe._detector.closeup(probe._query, self._description, hits, probe.span)
+        closeup = probe._detector.closeup(probe._query, self._description, hits, (query_span, ref_span))
         if closeup is not None:
             probe._costs.comparisons["fine"] += len(closeup.query_times) * len(closeup.ref_times)
         return closeup
@@ -100,6 +100,10 @@ class Probe:
     def rows(self) -> Indices:
         """The query's samples within `span`."""
         return np.arange(*np.searchsorted(self.times, self.span))
+
+    @property
+    def has_closeups(self) -> bool:
+        return self._detector.has_closeups
 
     @property
     def collection_seconds(self) -> float:

@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
@@ -92,8 +93,10 @@ class _Reading:
         tracks: list[PictureTrack | SoundTrack] = [*self._sounds, *filter(None, [self._picture])]
         self._tracks = {track.stream.index: track for track in tracks}
         self._declared = 0.0 if may_jump else containers.declared_seconds(container)
+        self._may_jump = may_jump
         self._may_seek = not may_jump and container.format.name != "avi"
-        self._demuxed = 0.0  # how far the packets of any stream reach, decoded or not
+        self._playing = {one.index for one in (stream, *containers.sound_streams(container)) if one}
+        self._demuxed = 0.0  # how far their packets reach, decoded or not
         self._bad_packets = 0
         self._stopped_by = ""
 
@@ -120,7 +123,7 @@ class _Reading:
         """Feed the tracks, now and then yielding the time up to which all are complete."""
         failures = 0
         for count, packet in enumerate(self._packets()):
-            if packet.pts is not None and packet.time_base:
+            if packet.pts is not None and packet.time_base and packet.stream_index in self._playing:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
                 self._demuxed = max(self._demuxed, end)
             if track := self._tracks.get(packet.stream_index):
@@ -150,7 +153,7 @@ class _Reading:
         """Drain the decoders, and say where playback ends."""
         for track in self._tracks.values():
             last = av.Packet()
-            last.stream = track.stream
+            last.stream, last.time_base = track.stream, track.stream.time_base or Fraction(1)
             try:
                 track.feed(last)
             except (av.FFmpegError, ValueError):
@@ -159,7 +162,7 @@ class _Reading:
         end = max((track.reached for track in self._tracks.values()), default=self._declared or self._demuxed)
         if end <= 0 and self._tracks and not self._part.start:
             raise MediaError(self._name, "none of its picture or sound can be decoded")
-        return end
+        return end if self._may_jump else max(end, min(self._demuxed, self._declared))
 
     def _damage(self, end: float = math.inf) -> str:
         read = max(end, self._demuxed)

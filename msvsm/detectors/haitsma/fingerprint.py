@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -31,10 +32,11 @@ def librosa_spectrum(sound: NDArray[np.float32]) -> NDArray[np.complex64]:
     return librosa.stft(sound, n_fft=FRAME, hop_length=HOP, center=False).T
 
 
-def scipy_spectrum(sound: NDArray[np.float32]) -> NDArray[np.complex64]:
-    from scipy.fft import rfft
-
-    return rfft(sliding_window_view(sound, FRAME)[::HOP] * _hann())
+def quick_spectrum(sound: NDArray[np.float32]) -> NDArray[np.complex64]:
+    """The same magnitudes from OpenCV, which is loaded already and takes half of scipy's time."""
+    packed = np.zeros((1 + (len(sound) - FRAME) // HOP, FRAME + 2), np.float32)
+    cv2.dft(sliding_window_view(sound, FRAME)[::HOP] * _hann(), packed[:, 1:-1], cv2.DFT_ROWS)
+    return packed.view(np.complex64)
 
 
 def differences(
@@ -49,12 +51,12 @@ def differences(
     if last <= first or not clip.sound.any():
         return np.empty(0), np.empty((0, len(pitches), BITS), np.float32)
     sound = np.pad(clip.sound, FRAME)[(first - 1) * HOP + FRAME // 2 - clip.sound_offset :]
-    bins, bands = _bands(tuple(pitches))
+    bins, slices, bands = _bands(tuple(pitches))
     energy = np.empty((last - first + 1, bands.shape[1]), np.float32)
     for start in range(0, len(energy), _BLOCK):
         count = min(_BLOCK, len(energy) - start)
         waves = spectrum(sound[start * HOP : (start + count - 1) * HOP + FRAME])[:, bins]
-        energy[start : start + count] = (waves.real**2 + waves.imag**2) @ bands
+        energy[start : start + count] = (waves.real**2 + waves.imag**2) @ slices @ bands
     by_pitch = energy.reshape(len(energy), len(pitches), BITS + 1)
     change = np.diff(-np.diff(by_pitch, axis=2), axis=0)
     change[by_pitch[1:].sum(axis=2) < _QUIETEST] = 0
@@ -71,9 +73,11 @@ def _hann() -> NDArray[np.float32]:
 
 
 @cache
-def _bands(pitches: tuple[float, ...]) -> tuple[slice, NDArray[np.float32]]:
-    """The bins in use, and which of them each band of each pitch sums."""
-    edges = np.rint(np.outer(pitches, _BAND_EDGES) * FRAME / SOUND_RATE).astype(int)
-    bins = np.arange(edges.min(), min(edges.max(), FRAME // 2 + 1))
-    inside = (bins[:, None, None] >= edges[:, :-1]) & (bins[:, None, None] < edges[:, 1:])
-    return slice(bins[0], bins[-1] + 1), inside.reshape(len(bins), -1).astype(np.float32)
+def _bands(pitches: tuple[float, ...]) -> tuple[slice, NDArray[np.float32], NDArray[np.float32]]:
+    """The bins in use; the slices that they sum to; and the slices of each pitch's bands, which share most edges."""
+    edges = np.minimum(np.rint(np.outer(pitches, _BAND_EDGES) * FRAME / SOUND_RATE).astype(int), FRAME // 2)
+    cuts = np.unique(edges)
+    bins = np.arange(cuts[0], cuts[-1])[:, None]
+    slices = (bins >= cuts[:-1]) & (bins < cuts[1:])
+    bands = (cuts[:-1, None] >= edges[:, :-1].ravel()) & (cuts[:-1, None] < edges[:, 1:].ravel())
+    return slice(cuts[0], cuts[-1]), slices.astype(np.float32), bands.astype(np.float32)

@@ -1,0 +1,150 @@
+"""How a video's points are stored, and read back as geometry.
+
+Geometry uses complex numbers: the frame's centre is 0 and its area is 1, so pixels stay square.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from msvsm.detectors import near_codes
+from msvsm.detectors.base import Arrays, Description, Floats, Indices
+from msvsm.detectors.keypoints import features, signatures
+from msvsm.detectors.ragged import starts_of
+from msvsm.media.borders import Box, content_box
+from msvsm.media.clips import Frame
+
+TURN = math.pi / 8  # between the angles at which a query's patches are read
+X, Y, SIZE, FLAGS = range(4)  # the columns of "places"
+WHOLE_FRAME = 255  # the size of the point that stands for the whole picture
+PERSISTS = 128  # a flag: the sample before has the same point. The other flag bits count turns
+
+_SIZES_AN_OCTAVE = 20
+_TURNED = 60
+_REFRESH = 4  # every this many samples, persisting points count as new
+_SAME_POINT_BITS = 10
+
+
+class Recipe(NamedTuple):
+    pixels: int
+    most: int
+    cut_borders: bool
+    whole_frames: bool
+    turns: bool = False
+    alternate: bool = False  # every other sample is read at a third of the pixels, which is enough for most copies
+
+
+class Geometry(NamedTuple):
+    """Points' positions and sizes. For a whole-frame point, `extent` is its picture's width + height * 1j."""
+
+    position: np.ndarray
+    size: Floats
+    whole: NDArray[np.bool_]
+    extent: NDArray[np.complex64]
+
+
+def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arrays) -> dict[str, np.ndarray]:
+    """Each frame's points. "weak" is only of use for a query."""
+    boxes = [content_box(frame) if recipe.cut_borders else Box(0, 0, *frame.shape[::-1]) for frame in frames]
+    places, values = [np.empty((0, 4), np.uint8)], [np.empty((0, signatures.BITS), np.float32)]
+    described: Frame | None = None
+    for n, (frame, box) in enumerate(zip(frames, boxes, strict=True)):
+        if described is not None and n % _REFRESH and _repeats(frame, described):
+            place, value = places[-1].copy(), values[-1]
+            place[:, FLAGS] |= PERSISTS
+        else:
+            lighter = recipe._replace(pixels=recipe.pixels // 3, most=recipe.most // 3)
+            own = lighter if recipe.alternate and n % 2 else recipe
+            place, patches = _points(frame, box, own, _turns(n) if recipe.turns else [])
+            value, described = signatures.project(patches, model), frame
+            earlier = -2 if recipe.alternate else -1
+            if n % _REFRESH and n + earlier >= 0:
+                place[_persisting(place, value, places[earlier], values[earlier]), FLAGS] |= PERSISTS
+        places.append(place)
+        values.append(value)
+    shapes = np.array([frame.shape[::-1] * 2 for frame in frames]).reshape(-1, 4)
+    every = np.concatenate(values)
+    return {
+        "times": np.asarray(times),
+        "aspects": (shapes[:, 0] / shapes[:, 1]).astype(np.float16),
+        "boxes": np.rint(255 * np.reshape(boxes, (-1, 4)) / shapes).astype(np.uint8),
+        "counts": np.array([len(place) for place in places[1:]], np.uint16),
+        "places": np.concatenate(places),
+        "signatures": signatures.pack(every > 0),
+        "weak": near_codes.weakest(every),
+    }
+
+
+def first_points(description: Description) -> Indices:
+    """Where each sample's points start, and then their total."""
+    return starts_of(description["counts"])
+
+
+def frame_size(aspect: Floats) -> NDArray[np.complex64]:
+    width = np.sqrt(np.asarray(aspect, np.float32))
+    return (width + 1j / width).astype(np.complex64)
+
+
+def geometry(description: Description, samples: Indices, points: Indices) -> Geometry:
+    """Where `points` are. `samples` names the sample of each."""
+    places = description["places"][points].astype(np.float32)
+    frame = frame_size(description["aspects"][samples])
+    position = (places[:, X] / 255 - 0.5) * frame.real + 1j * (places[:, Y] / 255 - 0.5) * frame.imag
+    whole = places[:, SIZE] == WHOLE_FRAME
+    left, top, right, bottom = description["boxes"][samples].T / np.float32(255)
+    extent = (right - left) * frame.real + 1j * (bottom - top) * frame.imag
+    size = np.where(whole, np.sqrt(extent.real * extent.imag), 2 ** (places[:, SIZE] / _SIZES_AN_OCTAVE - 10))
+    return Geometry(position, size, whole, extent)
+
+
+def _points(frame: Frame, box: Box, recipe: Recipe, turns: list[int]) -> tuple[NDArray[np.uint8], features.Values]:
+    picture = box.cut(frame)
+    shrink = math.sqrt(recipe.pixels / picture.size)
+    if shrink < 0.95:
+        size = max(2, round(picture.shape[1] * shrink)), max(2, round(picture.shape[0] * shrink))
+        picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+    space = features.ScaleSpace(picture)
+    points = space.points(recipe.most)
+    zoom = np.array([box.right - box.left, box.bottom - box.top]) / picture.shape[::-1]
+    place = np.zeros((len(points), 4))
+    place[:, :SIZE] = 255 * ((points[:, :2] + 0.5) * zoom + box[:2]) / frame.shape[::-1]
+    place[:, SIZE] = _SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + 10)
+    places, patches = [place], [space.patches(points)]
+    for turn in turns:
+        best = slice(_TURNED)
+        places.append(place[best] + [0, 0, 0, turn])
+        patches.append(space.patches(points[best], turn * TURN))
+    if recipe.whole_frames and len(points):
+        centre = 255 * np.add(box[:2], box[2:]) / 2 / frame.shape[::-1]
+        places.append(np.array([[*centre, WHOLE_FRAME, 0]]))
+        patches.append(features.whole_patch(picture))
+    return np.rint(np.concatenate(places)).astype(np.uint8), np.concatenate(patches)
+
+
+def _turns(sample: int) -> list[int]:
+    """Slight tilts and quarter turns often, other angles now and then. Half turns come free with the signatures."""
+    return [(1, 4, 7)[sample % 3], (2, 6, 3, 5, 4)[sample % 5]] if sample % 15 != 4 else [4]
+
+
+def _repeats(frame: Frame, earlier: Frame) -> bool:
+    if frame.shape != earlier.shape:
+        return False
+    darkest, brightest = cv2.minMaxLoc(frame)[:2]
+    return cv2.norm(frame, earlier, cv2.NORM_INF) <= 0.08 * (brightest - darkest)
+
+
+def _persisting(
+    places: NDArray[np.uint8], values: features.Values, old_places: NDArray[np.uint8], old_values: features.Values
+) -> NDArray[np.bool_]:
+    if not len(old_places):
+        return np.zeros(len(places), bool)
+    cells, old_cells = ((some // [4, 4, 16, PERSISTS]) @ [1 << 12, 1 << 6, 1, 0] for some in (places, old_places))
+    order = np.argsort(old_cells, kind="stable")
+    twin = order.take(np.searchsorted(old_cells[order], cells), mode="clip")
+    return (old_cells[twin] == cells) & (((values > 0) != (old_values[twin] > 0)).sum(axis=1) <= _SAME_POINT_BITS)

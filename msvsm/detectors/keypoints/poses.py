@@ -1,0 +1,111 @@
+"""Poses: how a reference's picture lies in a query's, and which matched points agree on one.
+
+A pose is the vector (mirrored, cos, sin, log zoom, log stretch, x, y), each part divided by the difference
+that still counts as agreement. (x, y) is where the reference's centre lies in the query.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from msvsm.detectors.base import Floats, Hits, Indices
+from msvsm.detectors.keypoints.points import Geometry
+
+_UNITS = np.array([0.1, 0.45, 0.45, 0.3, 0.3, 0.16, 0.16])
+WHOLE = 32  # added to the kind of a match between whole frames
+_NEIGHBOURS = 5
+_WHOLE_FRAME_WEIGHT = 2.5
+
+Points = NDArray[np.complexfloating]
+
+
+class Pose(NamedTuple):
+    mirrored: bool
+    turn: complex  # of length 1
+    zoom: float
+    stretch: float  # widths grow by this more than heights
+    centre: complex  # where the reference's centre lies in the query
+
+    @classmethod
+    def of(cls, vector: Floats) -> Pose:
+        mirrored, cos, sin, log_zoom, log_stretch, x, y = vector * _UNITS
+        zoom, turn = float(np.exp(log_zoom)), complex(cos, sin) / abs(complex(cos, sin))
+        return cls(bool(mirrored > 0.5), turn, zoom, float(np.exp(log_stretch)), complex(x, y) * max(zoom, 0.6))
+
+    def matrix(self) -> Floats:
+        """From reference to query, for homogeneous (x, y, 1)."""
+        across = self.turn * self.zoom * self.stretch**0.5 * (-1 if self.mirrored else 1)
+        down = self.turn * self.zoom / self.stretch**0.5 * 1j
+        columns = np.array([across, down, self.centre])
+        return np.array([columns.real, columns.imag, [0, 0, 1]])
+
+
+class PointMatches(NamedTuple):
+    """Points of query samples that resemble points of reference samples."""
+
+    rows: Indices
+    cols: Indices
+    group: Indices  # rising; the same for matches of one pair of samples, mirroring and angle
+    weight: Floats
+    mirrored: NDArray[np.bool_]
+    angle: Floats
+    query: Geometry
+    ref: Geometry
+
+
+def grouped(rows: Indices, cols: Indices, kinds: Indices, weight: Floats, *, lone: bool) -> tuple[Indices, Indices]:
+    """The matches that have company in their pair of samples, group by group, strongest first; and their groups."""
+    keys = (cols.astype(np.int64) << 20 | rows) << 6 | kinds
+    order = np.argsort(keys << 10 | (1023 - np.minimum(600 * weight, 1023)).astype(int), kind="stable")
+    new = np.diff(keys[order], prepend=-1) > 0
+    kept = ~new | ~np.r_[new[1:], True][: len(new)] | (kinds[order] >= WHOLE) | lone
+    return order[kept], np.cumsum(new[kept])
+
+
+def frame_hits(matches: PointMatches, *, geometry: bool) -> Hits:
+    """A hit for each pair of samples and pose that two or more points, or the whole frames, agree on."""
+    query, ref, group = matches.query, matches.ref, matches.group
+    weight = matches.weight * (query.whole == ref.whole)
+    source = np.where(matches.mirrored, -ref.position.conj(), ref.position)
+    factor = np.exp(1j * matches.angle).astype(np.complex64) * query.size / ref.size
+    support, factor = _support(group, weight, source, query.position, factor)
+    counted = np.where(query.whole, _WHOLE_FRAME_WEIGHT, (support > 0) | (not geometry))
+    total = np.bincount(group, weight * counted)
+    at = np.flatnonzero(weight * counted)
+    at = at[np.lexsort((-support[at], group[at]))]
+    at = at[np.flatnonzero(np.diff(group[at], prepend=0))]
+    factor, zoom = factor[at], np.abs(factor[at])
+    stretch = np.where(query.whole[at], _aspect(query.extent[at]) / _aspect(ref.extent[at]), 1)
+    centre = (query.position[at] - factor * source[at]) / np.maximum(zoom, 0.6)
+    parts = matches.mirrored[at], factor.real / zoom, factor.imag / zoom, np.log(zoom), np.log(stretch)
+    pose = np.column_stack([*parts, centre.real, centre.imag]) / _UNITS
+    return Hits.of(matches.rows[at], matches.cols[at], 1 - np.exp(-total[group[at]] / 6), pose=pose)
+
+
+def _support(group: Indices, weight: Floats, source: Points, target: Points, factor: Points) -> tuple[Floats, Points]:
+    """How much of its group agrees with each match, and its zoom and turn as those others correct them.
+
+    Two matches agree when the step between their points is zoomed and turned as each point itself is.
+    """
+    support = np.zeros(len(group))
+    pull, lever = 0.003 * factor.astype(complex), np.full(len(group), 0.003)
+    for apart in range(1, _NEIGHBOURS + 1):
+        a = np.flatnonzero(group[apart:] == group[:-apart])
+        b = a + apart
+        step, seen = source[b] - source[a], target[b] - target[a]
+        expected = step * (factor[a] + factor[b]) / 2
+        agreeing = (np.abs(seen - expected) < 0.3 * np.abs(expected)) & (np.abs(step) > 0.04)
+        agreeing &= np.abs(factor[a] - factor[b]) < 0.35 * np.abs(factor[a])
+        a, b, step, seen = a[agreeing], b[agreeing], step[agreeing], seen[agreeing]
+        for one, other in ((a, b), (b, a)):
+            support[one] += weight[other]
+            pull[one] += seen * step.conj()
+            lever[one] += np.abs(step) ** 2
+    return support, pull / lever
+
+
+def _aspect(extent: Points) -> Floats:
+    return extent.real / extent.imag

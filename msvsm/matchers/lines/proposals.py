@@ -1,0 +1,74 @@
+"""The coarse scale: groups of one reference's hits that agree on a pose and lie along a line."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msvsm.detectors.base import Floats, Hits
+from msvsm.matchers.lines.voting import Line, Speeds, vote
+from msvsm.records import Span
+
+_SEEDS = 60
+_LONGEST_GAP = 12.0
+
+
+@dataclass(frozen=True)
+class Proposal:
+    members: np.ndarray  # which of the pool's hits
+    kin: np.ndarray  # all that share their pose and their stretch of the query
+    line: Line
+    query_span: Span
+    votes: float
+
+
+class Pool:
+    """A reference's hits that no proposal has used up yet."""
+
+    def __init__(self, hits: Hits, query_times: Floats, ref_times: Floats, tolerance: float, speeds: Speeds) -> None:
+        self.hits, self.query_times, self.ref_times = hits, query_times[hits.rows], ref_times[hits.cols] + hits.shift
+        self.left = np.ones(len(hits), bool)
+        self._tolerance, self._speeds = tolerance, speeds
+
+    def propose(self) -> Proposal | None:
+        left = np.flatnonzero(self.left)
+        if not len(left):
+            return None
+        pose, score, times = self.hits.pose[left], self.hits.score[left], self.query_times[left]
+        seeds = np.argsort(-score, kind="stable")[:_SEEDS]
+        alike = np.abs(pose[seeds, None] - pose).max(axis=2, initial=0) <= 1
+        seed = int(np.argmax((alike & (np.abs(times[seeds, None] - times) < _LONGEST_GAP)) @ score**2 * score[seeds]))
+        kin = left[alike[seed]]
+        # A sample that matches all along a still shot says little about time, so its hits share one vote.
+        _, row, repeats = np.unique(self.hits.rows[kin], return_inverse=True, return_counts=True)
+        weights = self.hits.score[kin] ** 2 / np.sqrt(repeats[row])
+        line = vote(self.query_times[kin], self.ref_times[kin], weights, self._tolerance, self._speeds)
+        members = kin[line.near(self.query_times[kin], self.ref_times[kin], 1.5 * self._tolerance)]
+        members = members[np.argsort(self.query_times[members], kind="stable")]
+        runs = np.split(members, 1 + np.flatnonzero(np.diff(self.query_times[members]) > _LONGEST_GAP))
+        members = max(runs, key=lambda run: self.hits.score[run].sum())
+        span = Span(*self.query_times[members[[0, -1]]].tolist())
+        kin = kin[within(self.query_times[kin], span.padded(_LONGEST_GAP / 3))]
+        votes = self.votes(members)
+        return Proposal(members, kin, line, span, votes + 0.3 * (self.votes(kin) - votes))
+
+    def explain(self, proposal: Proposal, query_span: Span, ref_span: Span) -> None:
+        """Use up the hits of a copy. Those of its pose elsewhere in the reference stay: they may be a repeat."""
+        pose = np.median(self.hits.pose[proposal.members], axis=0)
+        other_pose = np.abs(self.hits.pose - pose).max(axis=1, initial=0) > 1
+        explained = other_pose | within(self.ref_times, ref_span.padded(2))
+        self.left &= ~(explained & within(self.query_times, query_span.padded(0.3)))
+
+    def pairs(self, which: np.ndarray) -> Floats:
+        return np.column_stack([self.query_times[which], self.ref_times[which]])
+
+    def votes(self, which: np.ndarray) -> float:
+        """The best score of each query sample, added up."""
+        best = np.zeros(self.hits.rows.max() + 1 - self.hits.rows.min())
+        np.maximum.at(best, self.hits.rows[which] - self.hits.rows.min(), self.hits.score[which])
+        return float(best.sum())
+
+
+def within(times: Floats, span: Span) -> np.ndarray:
+    return (times >= span.start) & (times <= span.end)
