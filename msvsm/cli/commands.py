@@ -46,7 +46,7 @@ def main(
 
 @app.command(epilog=_examples("index films adverts --index library.index --exclude '*.proxy.mp4'"))
 def index(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, or folders to look through.")],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Files, or folders to look through.")],
     folder: options.IndexDir,
     config: options.ConfigName = None,
     exclude: options.Exclude = None,
@@ -81,7 +81,7 @@ def index(
     )
 )
 def search(
-    queries: Annotated[list[str], Argument(metavar="QUERY...", help="Files, or folders to look through.")],
+    queries: Annotated[list[str], Argument(metavar="QUERY", help="Files, or folders to look through.")],
     folder: options.IndexDir,
     config: options.ConfigName = None,
     output: options.OutputFormat = Format.TABLE,
@@ -150,7 +150,7 @@ def compare(
 @app.command(epilog=_examples("dedupe downloads", "dedupe downloads --index library.index --report duplicates"))
 def dedupe(
     paths: Annotated[
-        list[str] | None, Argument(metavar="PATH...", help="Files or folders. Left out: all that the index holds.")
+        list[str] | None, Argument(metavar="PATH", help="Files or folders. Left out: all that the index holds.")
     ] = None,
     folder: Annotated[
         Path | None,
@@ -235,7 +235,7 @@ def info(
 def remove(
     folder: options.IndexDir,
     paths: Annotated[
-        list[str] | None, Argument(metavar="PATH...", help="Files or folders, which need not exist any more.")
+        list[str] | None, Argument(metavar="PATH", help="Files or folders, which need not exist any more.")
     ] = None,
     missing: Annotated[
         bool, Option("--missing", help="Only the files that are gone. Refuses if a folder seems to be offline.")

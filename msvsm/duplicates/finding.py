@@ -64,7 +64,7 @@ class StoredSearch:
         if digest not in snapshot.videos:  # another process has just removed it
             return [], []
         described = snapshot.described(digest, list(config.detectors))
-        collection = snapshot.collection.only(snapshot.videos.keys() - {digest} if among is None else among)
+        collection = snapshot.collection.without(digest) if among is None else snapshot.collection.only(among)
         sightings, ignored = [], []
         for piece in stored_query(described, config):
             sightings += sight(digest, piece, collection, config, costs, trace=trace)

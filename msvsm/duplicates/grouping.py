@@ -8,7 +8,7 @@ from dataclasses import replace
 from msvsm.duplicates.copies import Contained, Copy, best_first, difference
 from msvsm.duplicates.overlaps import Overlaps
 
-_CONTAINED = 0.5
+_CONTAINED, _WHOLE = 0.5, 0.8
 
 Copies = Mapping[str, Sequence[Copy]]
 """The files of each content, by digest, with the best first."""
@@ -57,8 +57,8 @@ def contained(copies: Copies, overlaps: Overlaps, leader: Mapping[str, str], ask
         holders = [other for other in holders if overlaps.share(digest, [other])]
         within = {leader[other] for other in holders}
         share = overlaps.share(digest, holders)
-        # A film is not contained in a long excerpt of itself.
-        has_excerpt = len(within) == 1 and max(overlaps.share(other, [digest]) for other in holders) > share
-        if share >= _CONTAINED and not has_excerpt:
+        # A film is not contained in its own excerpts, unless several of them make up nearly all of it.
+        sources = [other for other in holders if overlaps.share(other, [digest]) < max(share, _WHOLE)]
+        if overlaps.share(digest, sources) >= _CONTAINED or (share >= _WHOLE and len(within) > 1):
             found.append(Contained(copies[digest][0].path, share, tuple(sorted(copies[d][0].path for d in within))))
     return sorted(found, key=lambda one: one.path)

@@ -43,7 +43,7 @@ def add(finding: Finding, writer: Writer, reader: Reader, workers: Workers) -> A
         raise
     adding.commit()
     added = adding.added
-    for names in added.described, added.reused, added.moved:
+    for names in added.described, added.reused, added.unchanged, added.moved:
         names.sort()
     added.problems.sort(key=lambda problem: problem.path)
     return added

@@ -144,9 +144,9 @@ class _Asking:
         collection = snapshot.collection
         if self.among is not None:
             collection = collection.only(snapshot.digests[ref] for ref in self.among if ref in snapshot.digests)
-        own = None if plan.itself else snapshot.digests.get(full_name(name))
-        if own and not self._names(snapshot, own):
-            collection = collection.only(snapshot.videos.keys() - {own})
+        own = isinstance(self.source, VideoFile) and snapshot.digests.get(full_name(self.source.path))
+        if own and not self._names(snapshot, own):  # spares the dearest match of all, which would be dropped
+            collection = collection.without(own)
         for piece in pieces:
             seen.sightings += sight(name, piece, collection, config, costs, trace=plan.trace)
             if plan.ignored:

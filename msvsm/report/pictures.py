@@ -47,7 +47,9 @@ def take_stills(index: Index, wanted: Sequence[Wanted]) -> dict[str, Stills]:
     def job(one: Wanted) -> Job[None]:
         with suppress(Failure):
             if one.online:
-                [stills[one.name]] = yield Step([partial(_from_file, one, index.workers.patience)])
+                [stills[one.name]] = yield Step(
+                    [partial(_from_file, VideoFile(one.name), one.times, index.workers.patience)]
+                )
         with suppress(Failure):
             if not stills[one.name]:
                 [stills[one.name]] = yield Step([partial(from_index, one)])
@@ -74,18 +76,14 @@ def similarity_picture(trace: Trace) -> Mapping[str, object] | None:
     }
 
 
-def _from_file(wanted: Wanted, patience: float) -> Stills:
-    video = VideoFile(wanted.name)
+def _from_file(video: VideoFile, wanted: Sequence[float], patience: float) -> Stills:
     facts = Watched(video, patience).facts()
     if not facts.width:
         return {}
     with opened(video.path, video.name) as container:
         seeks = container.format.name.startswith(("mov", "matroska", "asf", "flv"))
     # Broadcast streams and AVI are decoded from their start, so one pass has to serve all their stills.
-    if seeks and len(wanted.times) < facts.seconds / 2:
-        passes = [[time] for time in wanted.times]
-    else:
-        passes = [list(wanted.times)]
+    passes = [[time] for time in wanted] if seeks and len(wanted) < facts.seconds / 2 else [list(wanted)]
     needs = {"still": Needs(frame_rate=_PASS_RATE, pixels=_PIXELS, colour=True)}
     stills = {}
     for times in passes:

@@ -9,10 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import loky
+import psutil
 
 from msvsm.errors import MsvsmError
 from msvsm.work import ONE_THREAD
@@ -92,23 +93,27 @@ class _Processes(ThreadPoolExecutor):
 
 
 def _new_pool() -> loky.ProcessPoolExecutor:
-    pool = loky.ProcessPoolExecutor(1, initializer=_start_worker, env=ONE_THREAD | _NO_CRASH_DUMP)
+    pool = loky.ProcessPoolExecutor(
+        1, initializer=_start_worker, initargs=[os.getpid()], env=ONE_THREAD | _NO_CRASH_DUMP
+    )
     if os.name == "posix":  # the worker inherits this thread's mask, so Ctrl-C cannot catch it starting up
         multiprocessing.resource_tracker.ensure_running()  # starting this later would lift the mask
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     return pool
 
 
-def _start_worker() -> None:
-    import psutil
-
-    def leave_with(parent: psutil.Process | None) -> None:
-        while parent and parent.is_running() and os.getppid() == parent.pid:
-            time.sleep(0.5)
-        os._exit(1)
-
+def _start_worker(coordinator: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=leave_with, args=[psutil.Process().parent()], daemon=True).start()
+    threading.Thread(target=_leave_with, args=[coordinator], daemon=True).start()
+
+
+def _leave_with(coordinator: int) -> None:
+    """End this worker when the coordinator ends, even if that was killed."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(coordinator)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
 
 
 @contextmanager
