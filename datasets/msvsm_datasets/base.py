@@ -52,7 +52,7 @@ class Videos:
 def source_of(name: str, files: Files) -> Source:
     from msvsm.media import Images, VideoFile  # scoring rarely needs the decoder, which is slow to import
 
-    return Images(name, files) if isinstance(files, tuple) else VideoFile(files, name)
+    return Images(name, tuple(map(Path.absolute, files))) if isinstance(files, tuple) else VideoFile(files, name)
 
 
 class Names:
@@ -105,6 +105,12 @@ class Dataset(ABC):
     @abstractmethod
     def load(self) -> None:
         """Read the annotations, and set `query_names` and `ref_names`."""
+
+    @property
+    def provenance(self) -> str:
+        """What tables and figures call this data."""
+        mark = self.stand_in
+        return f"{self.title} stand-in ({mark.material}, seed {mark.seed})" if mark else self.title
 
     def needs_times(self, query_id: str) -> bool:
         """Whether a prediction for this query must say where the copy is."""

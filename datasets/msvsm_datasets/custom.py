@@ -17,7 +17,7 @@ from msvsm_datasets.tables import read_table
 class Custom(VideoDataset):
     """Your own references, queries and true segments."""
 
-    title = "Custom data set"
+    title = "a custom data set"
     expected = (
         "the folders refs/ and queries/, and truth.csv with the columns "
         f"{','.join((*IDS, *TIMES))} and, if you like, edit. A query with no copy has a blank ref_id, or no row."
@@ -42,6 +42,10 @@ class Custom(VideoDataset):
         self.queries, self.segments = list(queries), list(dict.fromkeys(segments))
         self._refs = {*self._ref_files, *(true.ref_id for true in self.segments)}
         self.query_names, self.ref_names = _names(self._query_files, queries), _names(self._ref_files, self._refs)
+
+    @property
+    def provenance(self) -> str:
+        return f"Custom data set {self.root.resolve().name}"
 
     def _files(self, name: str) -> dict[str, Path]:
         """By stem, which is a video's id."""

@@ -97,7 +97,8 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
     """The rows under the first line that names the `required` columns; , ; | or a tab separates them."""
     with _opened(path, MAX_BYTES) as file:
         lines = _lines(path, file)
-        header_line, separator, columns = _find_header(path, lines, required)
+        header_line, separator, header = _find_header(path, lines, required)
+        columns = [_column_name(field) for field in header]
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
         try:
             for fields in reader:
@@ -107,7 +108,7 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
                 row = Row(path, header_line + reader.line_num, dict(zip(columns, cells, strict=False)))
                 if any(cells[len(columns) :]):
                     raise row.error(f"{len(cells)} values under {len(columns)} column names")
-                if _column_name(row.optional(required[0])) != required[0]:  # files joined with cat repeat the header
+                if fields != header:  # files joined with cat repeat the header
                     yield row
         except csv.Error as error:
             raise DataError(f"{path}, line {header_line + reader.line_num}: {error}") from error
@@ -184,7 +185,7 @@ def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> t
                 continue
             if twice := {name for name in columns if name and columns.count(name) > 1}:
                 raise DataError(f"{path}, line {number}: two columns are named {min(twice)}")
-            return number, separator, columns
+            return number, separator, fields
     raise DataError(f"{path}: no column named {', '.join(missing)}; the header should name {','.join(required)}")
 
 

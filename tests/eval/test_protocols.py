@@ -107,6 +107,7 @@ def test_pairs_rank_by_share_matched_and_sound_alone_ranks_below_picture():
     pairs = sorted(pair_scores(matches), key=lambda pair: -pair.score)
     assert [pair.ref_id for pair in pairs] == ["whole", "parts", "part", "song", "rejected"]
     assert [pair.accepted for pair in pairs] == [True, True, True, False, False]
+    assert [pair.accepted for pair in pair_scores(matches[:2], needs_picture=False)] == [False, True]
 
 
 def test_custom_by_hand(tmp_path):

@@ -29,16 +29,18 @@ class Format(StrEnum):
 
 
 Root = Annotated[Path | None, Argument(help="The data set's folder. Left out, a stand-in is generated.")]
-Configs = Annotated[list[str] | None, Option("--config", help="A preset or a TOML file. Repeat it to compare.")]
+Configs = Annotated[list[str] | None, Option("--config", metavar="C", help="A preset or a TOML file; repeat it.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting in every one.")]
 Sweeps = Annotated[list[str] | None, Option("--sweep", metavar="KEY=A,B,C", help="Run each value; several multiply.")]
 Queries = Annotated[str, Option(metavar="1,5", help="Only these queries, by number or name.", show_default=False)]
 Out = Annotated[Path | None, Option(help="The folder for the report.", show_default="results/<command>")]
 Cache = Annotated[Path | None, Option(help="The folder that keeps features.", show_default="your cache folder")]
 Frames = Annotated[bool, Option(help="Show frames of the videos in the report.")]
-Jobs = Annotated[int | None, Option(min=0, help="Worker processes; 0 works in this one.", show_default="one a core")]
+Jobs = Annotated[
+    int | None, Option(min=0, metavar="N", help="Worker processes; 0 works in this one.", show_default="one a core")
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster that sees the data and the cache.")]
-Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="Decides the stand-in.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Decides the stand-in.")]
 
 
 def listed(text: str) -> list[str]:

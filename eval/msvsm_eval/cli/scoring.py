@@ -16,7 +16,7 @@ from msvsm_datasets.base import Dataset, VideoDataset
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.predictions import read_predictions
 from msvsm_eval.cli.options import Format
-from msvsm_eval.harness.subset import Subset, named_queries, provenance_of
+from msvsm_eval.harness.subset import Subset, named_queries
 from msvsm_eval.protocols import score
 from msvsm_eval.protocols.muscle import attempted_tasks
 from msvsm_eval.report.accuracy import accuracy_columns
@@ -27,7 +27,7 @@ def print_scores(
     benchmark: str, root: Path, path: Path, format: Format, queries: Sequence[str], *, present_only: bool
 ) -> None:
     dataset: Dataset = load_plugin("datasets", benchmark.lower())(root)
-    provenance = provenance_of(dataset)
+    provenance = dataset.provenance
     predictions: Iterable[Match] = _checked(read_predictions(path, dataset), dataset, path)
     if queries or present_only:
         if not isinstance(dataset, VideoDataset):

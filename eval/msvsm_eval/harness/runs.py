@@ -78,7 +78,8 @@ class Bench:
             if not found.seconds:
                 raise DataError(f"no query could be searched for; {problems[-1].path}: {problems[-1].cause}")
             wall_seconds = time.monotonic() - began
-            predictions = pair_scores(found.matches) if subset.is_retrieval else found.matches
+            sees = any(detector.evidence == "picture" for detector in config.detectors.values())
+            predictions = pair_scores(found.matches, needs_picture=sees) if subset.is_retrieval else found.matches
             scores = score(subset.dataset, predictions)
             sighting = self._example(index, found, scores) if example else None
             return Run(

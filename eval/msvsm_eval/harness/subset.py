@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msvsm.errors import DataError
 from msvsm.names import counted
-from msvsm_datasets.base import Dataset, Files, VideoDataset
+from msvsm_datasets.base import Files, VideoDataset
 from msvsm_datasets.ccweb import CcWeb
 
 COMPLETE = 0.99  # the share of a benchmark's videos from which scores compare with published ones
@@ -29,7 +29,7 @@ class Subset:
     def of(cls, dataset: VideoDataset, names: Sequence[str] = (), *, within_topic: bool = False) -> Subset:
         videos = dataset.find_videos()
         if not videos.queries or not videos.refs:
-            raise dataset.wrong_root(f"none of its {'references' if videos.queries else 'queries'} is there")
+            raise dataset.wrong_root(f"it has annotations, but no {'reference' if videos.queries else 'query'} videos")
         wanted = named_queries(dataset, names) if names else dataset.queries
         part = dataset.restricted([query for query in wanted if query in videos.queries], videos.refs)
         if not part.queries:
@@ -70,12 +70,7 @@ class Subset:
             notes.append("key frames only")
         if self.among:
             notes.append("within each topic")
-        return "; ".join([provenance_of(self.dataset), *notes])
-
-
-def provenance_of(dataset: Dataset) -> str:
-    mark = dataset.stand_in
-    return f"{dataset.title} stand-in ({mark.material}, seed {mark.seed})" if mark else dataset.title
+        return "; ".join([self.dataset.provenance, *notes])
 
 
 def named_queries(dataset: VideoDataset, names: Sequence[str]) -> list[str]:

@@ -82,11 +82,11 @@ def _under(
     return dict(zip(_KEYS, (fmean(ap.values()), ratio(precision), ratio(recall), ap, *mean_curves), strict=True))
 
 
-def pair_scores(matches: Iterable[Match]) -> list[Match]:
+def pair_scores(matches: Iterable[Match], *, needs_picture: bool = True) -> list[Match]:
     """One match for each pair of videos, its best, with a score for the pair that grows with the share matched.
 
     Pairs accepted by picture fill the top third of 0..1, pairs accepted by sound alone the middle, the rest the bottom.
-    Only a pair accepted by picture stays accepted: the same song does not make a duplicate.
+    With `needs_picture`, only the first stay accepted: the same song does not make a duplicate.
     """
     pairs = []
     for segments in by_pair(matches).values():
@@ -96,7 +96,7 @@ def pair_scores(matches: Iterable[Match]) -> list[Match]:
         for count, match in enumerate(counted, start=1):
             before, share = share, _share(counted[:count])
             strength += match.score * (share - before)
-        pairs.append(replace(counted[0], score=(tier + strength) / 3, accepted=tier == 2))
+        pairs.append(replace(counted[0], score=(tier + strength) / 3, accepted=tier >= (2 if needs_picture else 1)))
     return pairs
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from msvsm_eval.report.tables import Table
 
 _MOST_TIMELINES = 6
 _MANY_RUNS = 10  # more need the width of a page
-_KEY_FRAMES_SHOWN = 13
+_KEY_FRAMES_SHOWN = 15
 
 
 class Drawn(NamedTuple):
@@ -63,7 +64,7 @@ def figure_of(table: Table) -> dict[str, bytes]:
         max(len(label(cell.text)) for cell in column) + 3 for column in zip(table.header, *table.cells(), strict=True)
     ]
     with print_style():
-        figure = Figure((max(COLUMN, sum(widths) / 15), 0.55 + 0.19 * len(table.rows)))
+        figure = Figure((max(COLUMN, sum(widths) / 15), 0.65 + 0.19 * len(table.rows)))
         plots.ruled_table(figure.subplots(), [table.header, *table.cells()], widths)
         stamp(figure, table.provenance)
         return rendered(figure)
@@ -76,9 +77,9 @@ def uses_align(config: Config) -> bool:
 def _with_legend(width: float, height: float, runs: Sequence[Run]) -> tuple[Figure, Axes, int]:
     """A figure with room below its axes for the runs' names, and how many of them fit in a row."""
     longest = max(len(label(run.name)) for run in runs)
-    columns = min(len(runs), max(1, int(width * 17 / (longest + 6))))
-    figure = Figure((width, height + 0.16 * -(-len(runs) // columns)))
-    return figure, figure.subplots(), columns
+    rows = ceil(len(runs) / max(1, int(width * 17 / (longest + 6))))
+    figure = Figure((width, height + 0.16 * rows))
+    return figure, figure.subplots(), ceil(len(runs) / rows)
 
 
 def _legend(figure: Figure, columns: int) -> None:
@@ -96,7 +97,7 @@ def _precision_recall(subset: Subset, runs: Sequence[Run]) -> Iterator[Drawn]:
 
 def _ap_by_query(runs: Sequence[Run]) -> Iterator[Drawn]:
     ap = {run.name: run.scores.values["ap_by_query"]["cc_web"] for run in runs}
-    figure, axes, columns = _with_legend(COLUMN if sum(map(len, ap.values())) <= 40 else PAGE, 2.8, runs)
+    figure, axes, columns = _with_legend(COLUMN if len(ap[runs[0].name]) * max(3, len(ap)) <= 40 else PAGE, 2.8, runs)
     plots.by_query(axes, ap)
     _legend(figure, columns)
     yield Drawn("ap-by-query", "Average precision of each query under cc_web.", figure)
@@ -139,12 +140,13 @@ def _alignment(runs: Sequence[Run], stills: Stills) -> Iterator[Drawn]:
         if not len(verified := trace.steps.get("verified", np.empty((0, 2)))):
             continue
         # Centre on where the offset changes most: that is where material was cut or added.
-        centre = verified[np.abs(np.diff(verified @ (-1, 1), append=verified[-1] @ (-1, 1))).argmax()]
+        jump = np.abs(np.diff(verified @ (-1, 1), append=verified[-1] @ (-1, 1))).argmax()
+        centre = verified[jump : jump + 2].mean(axis=0)
         times = _around(trace.query_times, centre[0]), _around(trace.ref_times, centre[1])
         queries = [Moment("query", example.match.query_id, time) for time in times[0]]
         refs = [Moment("ref", example.match.ref_id, time) for time in times[1]]
         frames = stills.of([*queries, *refs])
-        figure = Figure((PAGE, 2.45))
+        figure = Figure((PAGE, 2.15))
         shown = [frames.get(moment) for moment in queries], [frames.get(moment) for moment in refs]
         traces.alignment(figure.subplots(), times, shown, trace.steps["aligned"], verified)
         _legend(figure, 2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -70,7 +71,9 @@ def label(name: str, width: int = 44) -> str:
 
 def stamp(figure: Figure, provenance: str) -> None:
     """Say on the figure itself what it was measured on, since figures travel without their captions."""
-    lines = textwrap.fill(printable(provenance), round(figure.get_figwidth() * 17))
+    text, width = printable(provenance), round(figure.get_figwidth() * 17)
+    parts = [text] if len(text) <= width else re.split(r" (?=\()|(?<=;) ", text)
+    lines = "\n".join(textwrap.fill(part, width) for part in parts)
     figure.suptitle(lines, x=0.01, ha="left", fontsize=7, color=GREY)
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import cv2
 import jinja2
 import loky
+import numpy as np
 
 from msvsm.media.clips import Frame
 from msvsm.names import printable
@@ -124,7 +125,7 @@ class Report:
             lstrip_blocks=True,
             undefined=jinja2.StrictUndefined,
         )
-        pages.filters |= {"printable": printable, "base64": lambda data: b64encode(data).decode()}
+        pages.filters |= {"printable": printable, "webp": _webp, "base64": lambda data: b64encode(data).decode()}
         pages.tests["timed"] = is_timed
         return pages.get_template(template).render(report=self, subset=self.subset, **content)
 
@@ -142,3 +143,9 @@ def _file_stems(runs: Sequence[Run]) -> Iterator[str]:
 
 def _jpeg(frame: Frame) -> bytes:
     return cv2.imencode(".jpg", frame[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+
+
+def _webp(png: bytes) -> bytes:
+    """The same pixels in under half the bytes."""
+    image = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR))
+    return cv2.imencode(".webp", image)[1].tobytes()
