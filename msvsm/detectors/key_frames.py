@@ -30,7 +30,7 @@ class KeyFrames(VisualWords):
     """Frames a second that are searched for cuts."""
     longest_shot: float = Field(2.0, gt=0, le=60)
     """Seconds after which a shot gets another key frame."""
-    least_cosine: Annotated[float, Affects.SEARCH] = Field(0.9, ge=0, le=1)
+    least_cosine: Annotated[float, Affects.SEARCH] = Field(0.85, ge=0, le=1)
     """How alike two points must be to match."""
 
     def needs(self) -> Needs:

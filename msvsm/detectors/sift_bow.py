@@ -128,7 +128,7 @@ class SiftBow(VisualWords):
 
 
 def _within(places: Floats, box: Box) -> NDArray[np.bool_]:
-    return ((places >= box[:2]) & (places < box[2:])).all(axis=1)
+    return np.asarray(((places >= box[:2]) & (places < box[2:])).all(axis=1))
 
 
 def _mean_share(shared: np.ndarray, query_points: np.ndarray | int, ref_points: np.ndarray) -> Floats:

@@ -14,6 +14,8 @@ from msvsm.matchers.matchings import Matchings, Scale
 from msvsm.matchers.segments import verdict
 from msvsm.sampling import on_grid, spacing_of
 
+_FEWEST_SAMPLES = 3  # a video with fewer counts as having these, or one chance match would make it a copy
+
 
 def window_of(frames: Indices, shorter: int, longer: int, margin: int) -> tuple[Indices, Indices]:
     """ALIGN's section 3.1: where in the longer video the window of each of `frames` starts, and stops short of."""
@@ -26,9 +28,9 @@ class RedundancyMatcher(Matcher, ABC):
 
     step_seconds: float = Field(1.0, gt=0, le=60)
     """Seconds between the samples that are compared, where the detector's are denser than key frames."""
-    near_duplicate: float = Field(0.15, gt=0, le=1)
+    near_duplicate: float = Field(0.08, gt=0, le=1)
     """The verified score from which two samples are near-duplicates."""
-    threshold: float = Field(0.3, gt=0, le=1)
+    threshold: float = Field(0.25, gt=0, le=1)
     """The redundancy that a copy must pass."""
     gap_seconds: float = Field(7.0, gt=0)
     """Seconds of the query without a near-duplicate, after which another segment starts."""
@@ -51,8 +53,8 @@ class RedundancyMatcher(Matcher, ABC):
         verified = proposed[proposed.weights >= self.near_duplicate]
         # Failing that, the best pair counts as a part of one, so that the reference still has a rank.
         counted = verified if len(verified) else proposed[[proposed.weights.argmax()]]
-        shares = len(set(counted.rows)) / len(scale.rows), len(set(counted.cols)) / len(scale.cols)
-        strength = np.mean(shares) / self.threshold
+        samples = np.maximum(_FEWEST_SAMPLES, [len(scale.rows), len(scale.cols)])
+        strength = np.mean([len(set(counted.rows)), len(set(counted.cols))] / samples) / self.threshold
         if not len(verified):
             strength = min(1.0, strength) * counted.weights[0] / self.near_duplicate
         steps = {"aligned": proposed.strongest(1).times, "verified": verified.strongest(1).times}

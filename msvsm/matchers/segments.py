@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from msvsm.detectors.base import Floats, Indices
-from msvsm.fusion import score_of, strength_of
+from msvsm.fusion import score_of
 from msvsm.matchers.base import Matcher, Pair, Path, Probe
 from msvsm.matchers.matchings import Matchings, Scale
 from msvsm.records import Span
@@ -18,7 +18,6 @@ from msvsm.sampling import on_grid
 
 _STILL = 0.8  # of a run's similarity, that its samples keep when paired at random
 _SAMPLES_FOR_STILLNESS = 24
-_NOT_QUITE = 0.999
 
 
 def verdict(strength: float) -> tuple[float, bool]:
@@ -57,46 +56,49 @@ class RunMatcher(Matcher, ABC):
     def _sharpened(self, path: Path, run: Matchings, probe: Probe, pair: Pair) -> Path:
         return path
 
-    def _segments(self, scale: Scale, near: Matchings | None, steps: dict[str, Floats]) -> Iterator[Path]:
-        """Every run that is long enough or, failing that, the first one found."""
+    def _segments(self, scale: Scale, near: Matchings | None, steps: dict[str, Floats]) -> list[Path]:
+        """Every run that is long enough or, failing that, the best of the short ones."""
         left = scale.matchings(self.top, self.floor, near, self.padding)
-        shorter = min(scale.probe.span.seconds, scale.pair.ref_seconds)
-        needed = min(self.least_matchings, max(2, int(shorter / self.step_seconds)))
-        copies: list[tuple[Span, float]] = []  # with the similarity that another copy of the same stretch needs
-        first: Path | None = None
-        found = False
+        needed = self._needed(scale.probe, scale.pair)
+        copies: list[tuple[Span, float]] = []  # with the similarity that another source of the same stretch needs
+        found, short = [], []
         while len(left):
             chain, part = self._best_run(left)
             run = left[part]
             path = self._judged(scale, run, needed, steps | {scale.step: run.times})
-            first = first or path
-            if len(chain) < needed:
-                break
             if len(run) < needed:
-                left = left[np.setdiff1d(np.arange(len(left)), chain)]
+                short.append(path)
+                # A long, sparse chain of noise can hide a dense one.
+                left = left[np.setdiff1d(np.arange(len(left)), chain) if len(chain) >= needed else slice(0)]
                 continue
-            similarity = strength_of(path.score) * self.threshold
-            half = path.query_span.seconds / 2
+            similarity, half = float(run.weights.mean()), path.query_span.seconds / 2
             if all(similarity > bar for span, bar in copies if span.overlap(path.query_span) > half):
                 if path.accepted:
                     aside = _similarity_aside(scale, run)
-                    path = self._sharpened(path, run, scale.probe, scale.pair)
-                    path = replace(path, still=bool(aside > _STILL * run.weights.mean()))
+                    path = self._sharpened(
+                        replace(path, still=aside > _STILL * similarity), run, scale.probe, scale.pair
+                    )
                     copies.append((path.query_span, np.inf if path.still else (similarity + aside) / 2))
-                found = True
-                yield path
+                found.append(path)
             left = left[~_inside(left, path, self.step_seconds)]
-        if first and not found:
-            yield first
+        return found or sorted(short, key=lambda path: -path.score)[:1]
+
+    def _needed(self, probe: Probe, pair: Pair) -> int:
+        shorter = min(probe.span.seconds, pair.ref_seconds)
+        return min(self.least_matchings, max(2, int(shorter / self.step_seconds)))
+
+    def _strength(self, similarity: float, length: int, needed: int) -> float:
+        """Above 1 where equation 3 holds."""
+        return (
+            similarity / self.threshold if length >= needed else min(1, similarity / self.threshold) * length / needed
+        )
 
     def _judged(self, scale: Scale, run: Matchings, needed: int, steps: dict[str, Floats]) -> Path:
-        """Equation 3, with the segments' similarity normalised as in equation 5."""
+        """The segments' similarity is normalised as in equation 5."""
         spans = run.spans(self.step_seconds / 2, self.step_seconds / 2)
         samples = max(len(run), min(map(len, scale.within(*spans))))
-        strength = run.weights.sum() / samples / self.threshold
-        if len(run) < needed:
-            strength = min(strength, _NOT_QUITE) * len(run) / needed
-        return Path(scale.pair.ref, *spans, *verdict(float(strength)), steps=steps)
+        strength = self._strength(float(run.weights.sum()) / samples, len(run), needed)
+        return Path(scale.pair.ref, *spans, *verdict(strength), steps=steps)
 
 
 def _similarity_aside(scale: Scale, run: Matchings) -> float:

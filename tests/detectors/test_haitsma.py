@@ -47,11 +47,11 @@ def test_weak_bits_find_a_block_with_no_exact_value():
 
 
 def test_a_block_never_runs_on_into_the_next_video_of_a_stack():
-    first, second, rows = sound(BITS[:1000]), sound(BITS[1000:]), np.array([990, 1020])
+    first, second, rows = sound(BITS[:1000]), sound(BITS[1000:]), np.array([990, 1030])
     [together] = Haitsma().look_up(sound(BITS), rows, [Stack.of(Haitsma(), [first, second])])
     apart = Haitsma().look_up(sound(BITS), rows, [Stack.of(Haitsma(), [one]) for one in (first, second)])
-    assert together.cols.tolist() == [990, 1020]
-    assert together.score.tolist() == [hits.score.item() for hits in apart] == pytest.approx([74 / 128, 84 / 128])
+    assert together.cols.tolist() == [990, 1030]
+    assert together.score.tolist() == [hits.score.item() for hits in apart] == pytest.approx([74 / 128, 94 / 128])
 
 
 def test_importing_the_package_loads_nothing_heavy():

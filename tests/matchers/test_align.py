@@ -140,3 +140,9 @@ def test_whole_videos_are_accepted_doubted_or_dropped():
     paths = {path.ref: path for path in WholeVideo(floor=0.2, doubt=0.01).match(probe_of(video((0, 20)), refs))}
     assert {ref: path.accepted for ref, path in paths.items()} == {"same": True, "half": False}
     assert 0 < paths["half"].score < 0.01
+
+
+def test_one_key_frame_is_no_copy_of_a_long_video_but_is_one_of_itself():
+    single = video((10, 2), rate=0.5)
+    assert len(copies(Align(), video((0, 60), rate=0.5), single)) == 0
+    assert len(copies(Align(), single, single)) == 1

@@ -14,6 +14,7 @@ def calibrate(
     config: Annotated[str, typer.Option(help="A preset's name or a TOML file; its values are the start.")] = "paper",
     muscle: Annotated[Roots, typer.Option(help="A data set in MUSCLE-VCD's layout. May be repeated.")] = None,
     ccweb: Annotated[Roots, typer.Option(help="A data set in CC_WEB_VIDEO's layout. May be repeated.")] = None,
+    within_topic: Annotated[bool, typer.Option("--within-topic", help="Compare a seed with its topic only.")] = False,
     tune: Annotated[list[str] | None, typer.Option(help="Tune only this setting, by name or dotted key.")] = None,
     passes: Annotated[int, typer.Option(min=1, help="The most passes over the settings.")] = 3,
     out: Annotated[Path, typer.Option(help="The folder for CONFIG.toml, .json and .png.")] = Path("calibration"),
@@ -37,16 +38,18 @@ def calibrate(
     from msvsm_eval.calibration import output
     from msvsm_eval.calibration.search import Values, climb
     from msvsm_eval.calibration.trials import Trials, settings_of
+    from msvsm_eval.harness.subset import Subset
 
     start = load_config(config)
     name, settings = start.name, settings_of(start, tune or ())
     datasets = [*map(Muscle, muscle or ()), *map(CcWeb, ccweb or ())]
+    subsets = [Subset.of(dataset, within_topic=within_topic) for dataset in datasets]
     folder = OutputFolder(out, *(f"{name}.{extension}" for extension in ("toml", "json", "png")))
     if (folder.path / f"{name}.toml").resolve() == Path(config).resolve():
         raise typer.BadParameter("the result would replace the configuration that it extends; choose another --out")
     with scratch_folder() as scratch, Workers(jobs, None, None) as workers:
         say(f"Describing the videos, then tuning {len(settings)} settings.")
-        trials = Trials(config, datasets, scratch, cache or scratch / "features", workers)
+        trials = Trials(config, subsets, scratch, cache or scratch / "features", workers)
 
         def merit(values: Values) -> float | None:
             done, result = len(trials), trials.merit(values)
@@ -57,8 +60,8 @@ def calibrate(
 
         outcome = climb(settings, merit, passes)
         figures = trials.figures(outcome.values)
-    folder.write(f"{name}.toml", toml := output.as_toml(config, outcome))
-    folder.write(f"{name}.json", output.as_json(name, outcome, datasets, figures))
-    folder.write(f"{name}.png", output.as_png(name, outcome, datasets))
+    folder.write(f"{name}.toml", toml := output.as_toml(config, outcome, out))
+    folder.write(f"{name}.json", output.as_json(name, outcome, subsets, figures))
+    folder.write(f"{name}.png", output.as_png(name, outcome, subsets))
     print(toml, end="")
-    finish(list(trials.problems.values()))
+    finish(sorted(trials.problems, key=lambda problem: problem.path))

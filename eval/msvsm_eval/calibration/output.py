@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from msvsm.config import preset_names
-from msvsm_datasets.base import Dataset
 from msvsm_eval.calibration.search import Outcome
+from msvsm_eval.harness.subset import Subset
 from msvsm_eval.report import style
 
 _COLUMNS = 4
 
 
-def as_toml(config: str, outcome: Outcome) -> str:
-    base = config if config.lower() in preset_names() else str(Path(config).resolve())
+def as_toml(config: str, outcome: Outcome, folder: Path) -> str:
+    """A configuration to be kept in `folder`."""
+    is_preset = config.lower() in preset_names()
+    base = config if is_preset else Path(os.path.relpath(Path(config).resolve(), folder.resolve())).as_posix()
     lines = [f"{'.'.join(map(_toml_key, key.split('.')))} = {value}" for key, value in outcome.values.items()]
     return "\n".join([f"extends = {json.dumps(base, ensure_ascii=False)}", *lines, ""])
 
@@ -27,23 +30,18 @@ def _toml_key(name: str) -> str:
     return name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
-def provenance(dataset: Dataset) -> str:
-    mark = dataset.stand_in
-    return f"{dataset.title} stand-in, {mark.material}, seed {mark.seed}" if mark else dataset.title
-
-
-def as_json(name: str, outcome: Outcome, datasets: Sequence[Dataset], figures: Sequence[dict[str, float]]) -> str:
+def as_json(name: str, outcome: Outcome, subsets: Sequence[Subset], figures: Sequence[dict[str, float]]) -> str:
     record = {
         "config": name,
         "settled": outcome.settled,
         "values": outcome.values,
-        "calibrated_on": [{"data": provenance(one), **own} for one, own in zip(datasets, figures, strict=True)],
+        "calibrated_on": [{"data": one.provenance, **own} for one, own in zip(subsets, figures, strict=True)],
         "merit_by_value": {key: {x: round(y, 4) for x, y in curve.items()} for key, curve in outcome.curves.items()},
     }
     return json.dumps(record, indent=1) + "\n"
 
 
-def as_png(name: str, outcome: Outcome, datasets: Sequence[Dataset]) -> bytes:
+def as_png(name: str, outcome: Outcome, subsets: Sequence[Subset]) -> bytes:
     rows = math.ceil(len(outcome.curves) / _COLUMNS)
     with style.print_style():
         figure = Figure(figsize=(style.PAGE, 0.6 + 1.5 * rows))
@@ -58,6 +56,6 @@ def as_png(name: str, outcome: Outcome, datasets: Sequence[Dataset]) -> bytes:
             axes.remove()
         for axes in panels[:, 0]:
             axes.set_ylabel("Merit")
-        sources = "; ".join(map(provenance, datasets))
+        sources = "; ".join(subset.provenance for subset in subsets)
         style.stamp(figure, f"{name}: the chosen values are dotted. Calibrated on: {sources}")
         return style.rendered(figure)["png"]

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from msvsm.config import Config, load_config
 from msvsm.detectors.base import Affects
-from msvsm.errors import ConfigError, DataError
+from msvsm.errors import ConfigError
 from msvsm.index.library import Index
 from msvsm.plugins import Plugin
 from msvsm.records import Problem
 from msvsm.work.jobs import Workers
-from msvsm_datasets.base import VideoDataset, source_of
-from msvsm_datasets.ccweb import CcWeb
+from msvsm_datasets.base import source_of
 from msvsm_eval.calibration.search import Setting, Values
+from msvsm_eval.harness.subset import Subset
 from msvsm_eval.protocols import score
 from msvsm_eval.protocols.ccweb import pair_scores
 
@@ -55,19 +56,14 @@ def _numbers(table: str, plugin: Plugin, *, searching_only: bool) -> dict[str, S
 class Trials:
     """Each data set has an index in `folder`. Merit is the mean, over the data sets, of their headline figures."""
 
-    def __init__(self, config: str, datasets: Sequence[VideoDataset], folder: Path, cache: Path, workers: Workers):
+    def __init__(self, config: str, subsets: Sequence[Subset], folder: Path, cache: Path, workers: Workers) -> None:
         self._config, self._cache, self._workers = config, cache, workers
+        self._subsets = {folder / str(number): subset for number, subset in enumerate(subsets)}
         self._figures: dict[tuple[Any, ...], list[dict[str, float]]] = {}
-        self._benches = []
-        self.problems: dict[str, Problem] = {}
-        for number, dataset in enumerate(datasets):
-            videos = dataset.find_videos()
-            if not videos.queries or not videos.refs:
-                raise DataError(f"{dataset.root} has no videos to calibrate on")
-            index = self._index(folder / str(number), dataset, load_config(config))
-            self._note(index.add([source_of(*video) for video in videos.refs.items()]).problems)
-            queries = [source_of(*video) for video in videos.queries.items()]
-            self._benches.append((dataset.restricted(videos.queries, videos.refs), index.path, queries))
+        self.problems: set[Problem] = set()
+        for path, subset in self._subsets.items():
+            added = self._index(path, load_config(config)).add(list(starmap(source_of, subset.refs.items())))
+            self.problems.update(added.problems)
 
     def __len__(self) -> int:
         return len(self._figures)
@@ -79,21 +75,19 @@ class Trials:
             return None
         return fmean(fmean(figures.values()) for figures in self.figures(values))
 
-    def figures(self, values: Mapping[str, float]) -> list[dict[str, float]]:
+    def figures(self, values: Values) -> list[dict[str, float]]:
         """Each data set's headline figures."""
         if (key := tuple(values.items())) not in self._figures:
-            config, figures = load_config(self._config, values), []
-            for dataset, path, queries in self._benches:
-                found = self._index(path, dataset, config).examine(queries)
-                self._note(found.problems)
-                matches = pair_scores(found.matches) if isinstance(dataset, CcWeb) else found.matches
-                figures.append({name: x for name, x in score(dataset, matches).headline.items() if x is not None})
-            self._figures[key] = figures
+            self._figures[key] = [self._headline(path, load_config(self._config, values)) for path in self._subsets]
         return self._figures[key]
 
-    def _index(self, path: Path, dataset: VideoDataset, config: Config) -> Index:
-        config = config.for_retrieval() if isinstance(dataset, CcWeb) else config
-        return Index(path, config, jobs=self._workers, cache=self._cache)
+    def _headline(self, path: Path, config: Config) -> dict[str, float]:
+        subset = self._subsets[path]
+        found = self._index(path, config).examine(list(starmap(source_of, subset.queries.items())), among=subset.among)
+        self.problems.update(found.problems)
+        scores = score(subset.dataset, pair_scores(found.matches) if subset.is_retrieval else found.matches)
+        return {name: value for name, value in scores.headline.items() if value is not None}
 
-    def _note(self, problems: Sequence[Problem]) -> None:
-        self.problems |= {problem.path: problem for problem in problems}
+    def _index(self, path: Path, config: Config) -> Index:
+        config = config.for_retrieval() if self._subsets[path].is_retrieval else config
+        return Index(path, config, jobs=self._workers, cache=self._cache)

@@ -64,6 +64,8 @@ class Haitsma(Detector):
         return {"values": joined["bits"][places], "places": places}
 
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
+        # Blocks that overlap by more than half would only find the same again.
+        rows = rows[np.unique(rows // (self.block // 2), return_index=True)[1]]
         found: list[list[tuple[np.ndarray, ...]]] = [[] for _ in stacks]
         for row, block in zip(rows, blocks.around(query["bits"], rows, self.block), strict=True):
             values, offsets = self._probes(query, row)

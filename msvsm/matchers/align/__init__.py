@@ -20,7 +20,7 @@ class Align(RedundancyMatcher):
 
     distortion: float = Field(0.1, ge=0, le=1000)
     """w_d, with w_v as 1: the cost of a radian between two neighbouring lines."""
-    sigma: float = Field(2.0, gt=0, le=1000)
+    sigma: float = Field(1.0, gt=0, le=1000)
     """σ: how far distortion is felt, in key frames of the shorter video."""
     height: float = Field(0.5, gt=0, le=1000)
     """h: the gap between the two videos, as a share of their width."""
@@ -52,7 +52,7 @@ class Align(RedundancyMatcher):
                 np.where(allowed, feature[np.ix_(frames, others)], np.inf),
                 np.arctan2(self.height, across),
                 self.distortion * kernel,
-                max(int(self.outliers * len(frames) + 1e-9), np.count_nonzero(~allowed.any(axis=1))),
+                max(int(self.outliers * len(frames) + 1e-9), int(np.sum(~allowed.any(axis=1)))),
             ).solve()
             kept = solution != NULL
             partners[frames[kept]] = others[solution[kept]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -20,6 +20,12 @@ from msvsm.records import Span
 from msvsm.sampling import by_shots, on_grid
 
 _CENTRE, _CENTRE_AND_ENDS = (0.5,), (0.0, 0.5, 1.0)
+
+
+class _Candidate(NamedTuple):
+    hits: Matchings
+    paired: Matchings  # by the maximum weight matching
+    similarity: float
 
 
 class Multiscale(RunMatcher):
@@ -76,23 +82,24 @@ class Multiscale(RunMatcher):
             pair = probe.pair(ref)
             candidates = list(self._candidates(Matchings.of(probe, pair, hits[hits.score > self.coarse_floor])))
             if not self.middle:
-                yield from (self._by_coarse_alone(probe, pair, *candidate[1:]) for candidate in candidates)
+                yield from (self._by_coarse_alone(probe, pair, candidate) for candidate in candidates)
             elif candidates:
-                near, paired = (Matchings.joined(candidate[n] for candidate in candidates) for n in (0, 1))
+                near = Matchings.joined(candidate.hits for candidate in candidates)
+                paired = Matchings.joined(candidate.paired for candidate in candidates)
                 yield from self._segments(self._middle_scale(probe, pair, rows), near, {"coarse": paired.times})
 
-    def _candidates(self, hits: Matchings) -> Iterator[tuple[Matchings, Matchings, float]]:
-        """Equation 1: the groups of hits that pass θ0, each with its one-to-one matching and its similarity."""
+    def _candidates(self, hits: Matchings) -> Iterator[_Candidate]:
+        """Equation 1: the groups of hits that pass θ0."""
         for group in one_a_cell(hits, self.coarse_seconds).strongest(self.top).split(2 * self.padding):
             similarity, paired = coarse_similarity(group, self.coarse_seconds)
             if similarity > self.coarse_threshold:
-                yield group, paired, similarity
+                yield _Candidate(group, paired, similarity)
 
-    def _by_coarse_alone(self, probe: Probe, pair: Pair, paired: Matchings, similarity: float) -> Path:
+    def _by_coarse_alone(self, probe: Probe, pair: Pair, candidate: _Candidate) -> Path:
+        _, paired, similarity = candidate
         spans = paired.spans(self.coarse_seconds / 2, self.coarse_seconds / 2)
-        long_enough = min(1.0, len(paired) * self.coarse_seconds / (self.least_matchings * self.step_seconds) + 1e-9)
-        strength = similarity / self.threshold
-        strength = strength if long_enough == 1 else min(1.0, strength) * long_enough
+        worth = round(len(paired) * self.coarse_seconds / self.step_seconds)  # in middle samples
+        strength = self._strength(similarity, worth, self._needed(probe, pair))
         path = Path(pair.ref, *spans, *verdict(strength), steps={"coarse": paired.times})
         return self._sharpened(path, paired, probe, pair) if path.accepted else path
 
