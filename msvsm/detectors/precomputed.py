@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -14,7 +16,10 @@ from pydantic import Field
 
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Floats, Indices, Similarity, View
 from msvsm.errors import DataError, MediaError
-from msvsm.media import Clip, Needs
+from msvsm.media import Clip, Facts, Needs, Source
+from msvsm.media.clips import WHOLE
+from msvsm.records import Span
+from msvsm.sampling import spacing_of
 
 _ARRAYS = ("video_ids", "timestamps", "features")
 
@@ -52,6 +57,30 @@ class Precomputed(Detector):
         if (ours := query["features"].shape[1]) != (theirs := ref["features"].shape[1]):
             raise DataError(f"the queries' features have {ours} dimensions and the references' have {theirs}")
         return Similarity(np.clip(query["features"][rows] @ ref["features"][cols].T, 0, 1))
+
+
+@dataclass(frozen=True)
+class StoredVideo(Source):
+    """Stands for a video of which there are only descriptors."""
+
+    name: str
+    seconds: float
+
+    def facts(self) -> Facts:
+        return Facts(self.seconds)
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
+
+    def clips(self, needs: Mapping[str, Needs], part: Span = WHOLE, overlap: float = 0.0) -> Iterator[dict[str, Clip]]:
+        yield dict.fromkeys(needs, Clip(self.name, Span(0.0, self.seconds)))
+
+
+def stored_videos(path: str | os.PathLike[str]) -> list[StoredVideo]:
+    """The videos in a file of descriptors, to index or to search for without their media."""
+    stored = _opened(os.fspath(path))
+    times = {str(name): stored.times[rows] for name, rows in stored.rows.items()}
+    return [StoredVideo(name, float(own[-1]) + (spacing_of(own, 0) or 1.0)) for name, own in times.items()]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import msvsm
 from footage import write_scene
 from msvsm.config import load_config
-from msvsm.detectors.precomputed import Precomputed
+from msvsm.detectors.precomputed import Precomputed, stored_videos
 from msvsm.errors import DataError, MediaError
 from msvsm.media import Clip
 from msvsm.records import Span
@@ -74,3 +74,17 @@ def test_features_are_fused_with_sound(tmp_path):
     [match] = msvsm.compare(query, ref, load_config("paper", {"detectors.picture": picture}), jobs=0)
     assert match.evidence == "picture+sound"
     assert match.ref_time(5) == pytest.approx(8, abs=0.3)
+
+
+def test_descriptors_alone_can_be_indexed_and_searched(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(200, 512))
+    refs = saved(
+        tmp_path / "r.npz", video_ids=np.repeat(["R1", "R2"], 100), timestamps=np.r_[:100, :100], features=vectors
+    )
+    queries = saved(tmp_path / "q.npz", video_ids=["Q1"] * 20, timestamps=np.r_[:20], features=vectors[170:190])
+    picture = {"plugin": "precomputed", "features": refs, "query_features": queries, "matcher": {"floor": 0.3}}
+    index = msvsm.Index(tmp_path / "index", load_config("paper", {"detectors.picture": picture}), jobs=0)
+    index.add(stored_videos(refs))
+    [match] = index.search(stored_videos(queries))
+    assert (match.query_id, match.ref_id) == ("Q1", "R2")
+    assert match.ref_span == pytest.approx((70, 90), abs=1)
