@@ -46,6 +46,50 @@ report_ccweb() {
     run ccweb ccweb rep-ccweb --config paper --config paper-visual --config paper-audio
 }
 
+report_align() {
+    rep_ccweb
+    run align ccweb rep-ccweb --within-topic \
+        --config align --config hirach --config sig-ch --config brute-force --config mwbg
+}
+
+report_align_pairs() {
+    stand_in all-pairs ccweb all 7 --groups "$footage/pairs/pairs.csv"
+    run align-pairs ccweb all-pairs --config align --config sig-ch
+}
+
+# Each configuration holds the values that `msvsm-eval calibrate --muscle $WORK/cal-muscle` gave it.
+report_matchers() {
+    rep_muscle
+    run matchers muscle rep-muscle $(printf -- '--config %s ' reports/matchers/configs/*.toml)
+}
+
+report_calibration() {
+    stand_in cal-muscle muscle calibration 101
+    stand_in cal-ccweb ccweb calibration 101
+    stand_in cal-pairs ccweb calibration 101 --groups "$footage/pairs/pairs.csv"
+    [ -e "$WORK/gen-muscle/ST1GroundTruth.txt" ] || msvsm-eval make muscle "$WORK/gen-muscle" --seed 101
+    calibrate() { msvsm-eval calibrate "$@" --out reports/calibration --cache "$CACHE"; }
+    set -- --muscle "$WORK/cal-muscle" --muscle "$WORK/gen-muscle"
+    calibrate --config paper-visual "$@" --ccweb "$WORK/cal-ccweb"
+    calibrate --config paper-audio "$@"
+    set -- --ccweb "$WORK/cal-ccweb" --ccweb "$WORK/cal-pairs"
+    calibrate --config sig-ch "$@"
+    calibrate --config align "$@" --within-topic
+    calibrate --config hirach "$@" --within-topic --tune near_duplicate --tune threshold --tune floor
+}
+
+# No report, and so not made by default: it writes $WORK/vocabulary.npz, the file that ships in msvsm/detectors/sift.
+vocabulary() {
+    for clip in bbb-meadow bbb-opening car-park-overhead circuit-board horse-in-desert marker-on-stand \
+        ornament-crystal ornament-elf ornament-frog parking-lot-pan people-one-by-one qr-codes-on-packets \
+        sintel-trailer street-intersection tears-of-steel-battle tears-of-steel-bridge; do
+        set -- "$@" "$footage/clips/$clip.mp4"
+    done
+    mkdir -p "$WORK"
+    msvsm-eval train-vocabulary "$@" --generated 15 --seed 7 --out "$WORK/vocabulary.npz"
+}
+if [ "${1:-}" = vocabulary ]; then vocabulary; exit; fi
+
 reports=$(sed -n 's/^report_\(.*\)() {$/\1/p' reports/remake.sh | tr _ -)
 for name in ${*:-$reports}; do
     echo "$reports" | grep -Fqx -- "$name" || { echo "No report is named $name. There are:" $reports >&2; exit 2; }

@@ -24,7 +24,7 @@ WHOLE = r"\d[\d.e+]*"  # patterns for `read_records`; a spreadsheet may save 7 a
 TIME = r"\d[\d:.]*"
 
 _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
-_COMMENTS = ("#", "```")
+_COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors, such as #REF!, are none
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:(?:,\d{3})+\.|(?:\.\d{3})+,)\d+")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
@@ -103,7 +103,7 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
         try:
             for fields in reader:
                 cells = [field.strip() for field in fields]
-                if not any(cells) or (cells[0].startswith(_COMMENTS) and not any(cells[1:])):
+                if not any(cells) or (_COMMENT.match(cells[0]) and not any(cells[1:])):
                     continue
                 row = Row(path, header_line + reader.line_num, dict(zip(columns, cells, strict=False)))
                 if any(cells[len(columns) :]):
@@ -125,7 +125,7 @@ def read_records(path: Path, columns: Mapping[str, str]) -> Iterator[Row]:
     with _opened(path, MAX_BYTES) as file:
         for line, text in enumerate(_lines(path, file), start=1):
             values = [value.strip("'") for value in re.findall(r'[^\s,;|"\ufeff]+', text)]
-            if not values or values[0].startswith(_COMMENTS):
+            if not values or _COMMENT.match(values[0]):
                 continue
             row = Row(path, line, dict(zip(columns, values, strict=False)))
             fits = {name: pattern.fullmatch(row.optional(name)) for name, pattern in patterns.items()}

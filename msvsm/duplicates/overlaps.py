@@ -10,7 +10,7 @@ from msvsm.index.catalogue import VideoRow
 from msvsm.records import Match, Span, covered_seconds
 
 # Shares of a video. Two that each have much of their own, as after a long shared intro, fail `_NEARLY_ALL`.
-_MOST = 0.6
+_MOST = 0.7
 _NEARLY_ALL = 0.8
 _WORTH_A_LOOK = 0.4
 _HALF = 0.5

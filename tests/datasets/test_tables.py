@@ -123,6 +123,7 @@ def test_any_way_of_typing_records_gives_their_values(saved, records, separator,
     [
         ("1 E\nsee above", "line 2: 'see' is not a VideoID"),
         ("l E\n2 S", "line 1: 'l' is not a VideoID"),
+        ("# a note\n#REF! E", "line 2: '#REF!' is not a VideoID"),
         ("1\n", "line 1: label is missing"),
         ("a b", "line 1: no line of this file holds"),
     ],

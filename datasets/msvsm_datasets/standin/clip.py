@@ -62,8 +62,9 @@ def encoded(clips: Iterable[Clip], extension: str, encoding: Encoding) -> bytes:
         picture = container.add_stream(picture_codec, rate=FPS, options=options)
         sound = container.add_stream(sound_codec, rate=SOUND_RATE, layout="mono")
         assert isinstance(picture, av.VideoStream) and isinstance(sound, av.AudioStream)
-        picture.width, picture.height = encoding.size
-        picture.bit_rate, sound.bit_rate = 1000 * encoding.kbps, 1000 * encoding.sound_kbps
+        picture.codec_context.width, picture.codec_context.height = encoding.size
+        picture.codec_context.bit_rate = 1000 * encoding.kbps
+        sound.codec_context.bit_rate = 1000 * encoding.sound_kbps
         written = 0
         for second in (clip.part(first, FPS) for clip in clips for first in range(0, len(clip.frames), FPS)):
             for number, image in enumerate(second.frames, start=written):
