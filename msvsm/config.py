@@ -148,7 +148,10 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
         raise ConfigError(f"{path}: {error.strerror}") from error
     if "extends" not in table:
         return table
-    base = _locate(str(table.pop("extends")), path.parent)
+    try:
+        base = _locate(str(table.pop("extends")), path.parent)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: extends {error}") from error
     return _merged(_read(base, (*extended_by, path.resolve())), table)
 
 

@@ -16,9 +16,7 @@ Kind = Literal["detectors", "matchers", "fusion", "datasets"]
 class Plugin(BaseModel):
     """A plugin's fields are its settings: validated, immutable, and closed to unknown keys."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def installed(kind: Kind) -> list[str]:

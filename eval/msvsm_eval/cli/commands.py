@@ -81,7 +81,9 @@ def make(
     footage: Annotated[Path | None, Option(help="Cut from the videos in this folder; else generate scenes.")] = None,
     seed: Seed = 1,
     part: Annotated[Part, Option(help="Use a third of the footage's scenes, the other two thirds, or all.")] = Part.ALL,
-    size: Annotated[Size | None, Option(help="How much video.", show_default="full with footage, else small")] = None,
+    size: Annotated[
+        Size | None, Option(help="How much video: small or full.", show_default="full with footage, else small")
+    ] = None,
     groups: Annotated[Path | None, Option(help="For ccweb: a CSV (file,group) of existing near-duplicates.")] = None,
     jobs: Jobs = None,
 ) -> None:

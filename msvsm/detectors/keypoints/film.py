@@ -63,7 +63,10 @@ def read(description: Description, span: Span) -> Film:
         decoder = av.CodecContext.create(_CODEC, "r")
         decoder.thread_count = 1
         for n in range(np.flatnonzero(description["film_keys"][: first + 1])[-1], last):
-            for frame in decoder.decode(av.Packet(description["film_bytes"][edges[n] : edges[n + 1]].tobytes())):
+            data = description["film_bytes"][edges[n] : edges[n + 1]].tobytes()
+            packet = av.Packet(len(data))  # one made from bytes lacks the zeros that a decoder reads past the end
+            packet.update(data)
+            for frame in decoder.decode(packet):
                 if n >= first:
                     plane = frame.planes[0]
                     frames[n - first] = np.frombuffer(plane, np.uint8).reshape(HEIGHT, -1)[:, :WIDTH]  # type: ignore[call-overload]

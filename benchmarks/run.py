@@ -1,0 +1,45 @@
+"""Prints the tables of docs/performance.md and docs/default.md as Markdown."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+
+from msvsm.work import ONE_THREAD
+
+PROJECT = Path(__file__).resolve().parents[1]
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)  # as in a worker, and before numpy is loaded
+    import accuracy
+    import scale
+    import speed
+    from inputs import Inputs
+
+    sections = {
+        "exam": lambda: accuracy.exam(inputs, given.seeds, given.config),
+        "peers": lambda: speed.peers(inputs, given.peers),
+        "interfaces": lambda: speed.interfaces(inputs),
+        "cores": lambda: speed.cores(inputs),
+        "memory": lambda: speed.memory(inputs),
+        "dedupe": lambda: speed.dedupe(inputs),
+        "scale": lambda: scale.scale(inputs, given.hours),
+    }
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--shared", type=Path, default=PROJECT.parent / "shared", help="holds footage/ and exam/")
+    parser.add_argument("--work", type=Path, default=PROJECT / "results" / "benchmarks", help="keeps the inputs")
+    parser.add_argument("--peers", type=Path, help="the Python of an environment that has the exam's peers")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="of the exam")
+    parser.add_argument("--config", default="default", help="for the exam")
+    parser.add_argument("--hours", type=int, default=1000, help="the largest index; 1000 hours take 12 GB of disk")
+    given = parser.parse_args()
+    inputs = Inputs(given.shared.absolute(), given.work.absolute())
+    for name in given.only:
+        sections[name]()
+
+
+if __name__ == "__main__":
+    main()

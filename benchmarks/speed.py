@@ -1,0 +1,95 @@
+"""What each command and call costs, beside the peers where they do the same job."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from inputs import FORMATS, Inputs
+from measuring import Cost, measure, print_header, print_row
+
+from msvsm.media import VideoFile
+
+
+def peers(inputs: Inputs, python: Path | None) -> None:
+    """`python` is that of an environment in which the exam's peers are installed."""
+
+    def peer(name: str, refs: Path, queries: Path) -> float:
+        script = inputs.shared / "exam" / "run_peer.py"
+        return measure(python, script, name, refs, queries, inputs.work / "peer.csv").cpu if python else float("nan")
+
+    exam, one_second = inputs.exam(1), inputs.excerpt(0, 1).parent  # a peer needs some query
+    folders = {name: inputs.large(name).parent for name in FORMATS} | {"the exam's references": exam / "refs"}
+    print_header("Indexing", "Video", "Minutes", "msvsm, CPU s", "vPDQ, CPU s", "Ratio")
+    for name, folder in folders.items():
+        ours, theirs = _indexing(folder).cpu, peer("vpdq", folder, one_second)
+        minutes = sum(VideoFile(path).facts().seconds for path in folder.iterdir()) / 60
+        print_row(name, round(minutes), ours, theirs, ours / theirs)
+    print_header("The whole exam", "Index, CPU s", "Search, CPU s", "DINOv2, CPU s", "Ratio")
+    with TemporaryDirectory() as index:
+        indexing = measure("msvsm", "index", exam / "refs", "--index", index).cpu
+        searching = measure("msvsm", "search", exam / "queries", "--index", index).cpu
+    theirs = peer("dinov2", exam / "refs", exam / "queries")
+    print_row(indexing, searching, theirs, (indexing + searching) / theirs)
+
+
+def interfaces(inputs: Inputs) -> None:
+    a, b, clips, pairs = inputs.excerpt(5, 10), inputs.excerpt(8, 10), inputs.clips, inputs.clips.with_name("pairs")
+    print_header("Commands and calls", "Call", "CPU s", "Wall s", "MB")
+    with TemporaryDirectory() as scratch:
+        index, out = ("--index", Path(scratch, "index")), Path(scratch, "out")
+
+        def api(call: str) -> tuple[str, ...]:
+            return "python", "-c", f"import msvsm; msvsm.{call}"
+
+        def harness(name: str) -> tuple[object, ...]:
+            return "msvsm-eval", name, "--out", out / name, "--cache", Path(scratch, "cache")
+
+        stored = f"Index({str(out / 'index')!r})"
+        for name, words in {
+            "`msvsm --help`": ("msvsm", "--help"),
+            "`msvsm-eval --help`": ("msvsm-eval", "--help"),
+            "`compare`, two 10-second clips": ("msvsm", "compare", a, b),
+            "the same with `--report`": ("msvsm", "compare", a, b, "--report", out / "compare"),
+            "the same by `msvsm.compare`": api(f"compare({str(a)!r}, {str(b)!r})"),
+            "`index` the clips": ("msvsm", "index", clips, *index),
+            "the same again, nothing new": ("msvsm", "index", clips, *index),
+            "the same by `Index.add`": api(f"{stored}.add({str(clips)!r})"),
+            "`search` them for the pairs": ("msvsm", "search", pairs, *index),
+            "the same, with `--report`": ("msvsm", "search", pairs, *index, "--report", out / "search"),
+            "the same by `Index.search`": api(f"{stored}.search({str(pairs)!r})"),
+            "`dedupe` clips and pairs": ("msvsm", "dedupe", clips, pairs),
+            "the same by `msvsm.dedupe`": api(f"dedupe({[str(clips), str(pairs)]!r})"),
+            "`msvsm-eval muscle`, no data": harness("muscle"),
+            "`msvsm-eval ccweb`, no data": harness("ccweb"),
+        }.items():
+            cost = measure(*words)
+            print_row(name, cost.cpu, cost.wall, round(cost.megabytes))
+
+
+def cores(inputs: Inputs) -> None:
+    print_header("Two cores against one", "Indexing", "One, wall s", "Two, wall s", "Speed-up")
+    for name, path in {"the clips": inputs.clips, "one two-hour file": inputs.long(2)}.items():
+        one, two = (_indexing(path, "--jobs", jobs).wall for jobs in (1, 2))
+        print_row(name, one, two, one / two)
+
+
+def memory(inputs: Inputs) -> None:
+    print_header("A ten-hour file", "CPU s", "Largest process, MB")
+    cost = _indexing(inputs.long(10))
+    print_row(cost.cpu, round(cost.megabytes))
+
+
+def dedupe(inputs: Inputs) -> None:
+    print_header("Deduplicating", "Files", "Groups found", "Groups made", "CPU s", "Times the row above")
+    before = float("nan")
+    for count in 100, 1000, 10000:
+        cost = measure("msvsm", "dedupe", inputs.many(count), "--format", "csv")
+        groups = {line.split(",")[0] for line in cost.output.splitlines()[1:]}
+        print_row(count, len(groups), count // 10, cost.cpu, cost.cpu / before)
+        before = cost.cpu
+
+
+def _indexing(path: Path, *options: object) -> Cost:
+    with TemporaryDirectory() as index:
+        return measure("msvsm", "index", path, "--index", index, *options)

@@ -1,0 +1,97 @@
+"""The pieces of `default`, each against brute force or a second way of getting the answer."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from footage import frame_at, scene, tune
+from msvsm.detectors import near_codes
+from msvsm.detectors.haitsma import fingerprint
+from msvsm.detectors.keypoints import Keypoints, features, film, signatures
+from msvsm.matchers.lines.tracing import rises
+from msvsm.matchers.lines.voting import Speeds, vote
+from msvsm.media import SOUND_RATE, Clip
+from msvsm.records import Span
+
+seeds = st.integers(0, 999)
+
+
+def grey(image):
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def neighbours(codes, weak, flips, known, cuts=()):
+    tables = [near_codes.build(known[own], own) for own in np.split(np.arange(len(known)), cuts)]
+    found = near_codes.near(codes, weak, flips, tables, radius=14)
+    return sorted(triple for one in found for triple in zip(*(column.tolist() for column in one), strict=True))
+
+
+@given(seeds, st.integers(0, 3), st.lists(st.integers(0, 2550), max_size=4))
+def test_near_codes_are_all_those_that_share_a_probed_prefix(seed, flips, cuts):
+    rng = np.random.default_rng(seed)
+    known = rng.integers(1 << 64, size=2550, dtype=np.uint64)  # so many that the prefix is 8 bits
+    codes = known[:60] ^ np.bitwise_and.reduce(rng.integers(1 << 64, size=(3, 60), dtype=np.uint64))
+    weak = np.argsort(rng.random((60, 24)))[:, :6].astype(np.uint8)
+    fixed = np.array([255 - sum(128 >> int(bit) for bit in bits[bits < 8][:flips]) for bits in weak], np.uint64)
+    unlike = codes[:, None] ^ known
+    asked, entry = np.nonzero((np.bitwise_count(unlike) <= 14) & (unlike >> 56 & fixed[:, None] == 0))
+    expected = list(zip(asked, entry, np.bitwise_count(unlike[asked, entry]), strict=True))
+    assert neighbours(codes, weak, flips, known, sorted(cuts)) == expected != []
+
+
+def test_a_code_that_very_many_share_is_still_found():
+    rng = np.random.default_rng(0)
+    known = np.r_[np.full(1000, 12345 << 40, np.uint64), rng.integers(1 << 64, size=9000, dtype=np.uint64)]
+    assert len(neighbours(known[:1], np.empty((1, 0), np.uint8), 0, known, [500])) == 1000
+
+
+@pytest.mark.parametrize(("flip", "axes"), [(1, 2), (2, (1, 2)), (3, 1)])
+def test_a_flipped_patch_is_one_xor_away(flip, axes):
+    space, model = features.ScaleSpace(grey(frame_at(1, 0))), Keypoints().model
+    patches = space.patches(space.points(64))
+    plain, flipped = (signatures.pack(signatures.project(p, model) > 0) for p in (patches, np.flip(patches, axes)))
+    assert len(plain) == 64 and np.bitwise_count(plain ^ model["flips"][flip] ^ flipped).mean() < 0.1
+
+
+@pytest.mark.parametrize("sigma", [2.5, 4, 7])
+def test_a_blob_is_found_at_its_place_and_scale(sigma):
+    y, x = np.mgrid[:90, :160]
+    frame = (40 + 150 * np.exp(-((x - 70.3) ** 2 + (y - 41.6) ** 2) / (2 * sigma**2))).astype(np.uint8)
+    [point] = features.ScaleSpace(frame).points(1)
+    assert point == pytest.approx([70.3, 41.6, sigma], abs=0.15 * sigma)
+
+
+def test_any_stretch_of_a_film_comes_back():
+    frames = [grey(frame) for frame in scene(1, 0, 10)]
+    stored = film.compressed(np.arange(120.0), frames)
+    times, read = film.read(stored, Span(50, 100))
+    assert times.tolist() == list(range(50, 100))
+    for frame, back in zip(frames[50:100], read, strict=True):
+        small = cv2.resize(frame, back.shape[::-1], interpolation=cv2.INTER_AREA)
+        assert np.corrcoef(small.ravel(), back.ravel())[0, 1] > 0.97
+
+
+def test_the_quick_spectrum_gives_librosas_bits():
+    sound = tune(1, 0, 4) + np.random.default_rng(0).normal(0, 0.01, 44100).astype(np.float32)
+    clip = Clip("", Span(0, len(sound) / SOUND_RATE), sound=sound)
+    spectra = fingerprint.quick_spectrum, fingerprint.librosa_spectrum
+    quick, slow = (fingerprint.sub_fingerprints(fingerprint.differences(clip, one)[1]) for one in spectra)
+    assert quick.all() and (quick == slow).all()
+
+
+@given(seeds, st.sampled_from([0.5, 0.8, 1, 1.3, 2, -1]))
+def test_a_vote_finds_a_line_among_twice_as_much_noise(seed, speed):
+    rng = np.random.default_rng(seed)
+    times = rng.uniform(0, 20, 90)
+    ref_times = np.r_[100 + speed * times[:30] + rng.uniform(-0.2, 0.2, 30), rng.uniform(0, 300, 60)]
+    line = vote(times, ref_times, np.ones(90), 0.5, Speeds(2.1, backwards=True))
+    assert line.ref_time(times[:30]) == pytest.approx(100 + speed * times[:30], abs=1)
+
+
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=20))
+def test_the_best_rise_is_the_heaviest_stretch(gains):
+    heaviest = max(sum(gains[first:end]) for end in range(len(gains) + 1) for first in range(end + 1))
+    found = rises(np.array(gains), drop=99, least=1)
+    assert max((sum(gains[first : last + 1]) for first, last in found), default=0) == heaviest

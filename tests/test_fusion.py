@@ -1,0 +1,49 @@
+import pytest
+
+from msvsm import load_config
+from msvsm.fusion import Both, Corroborate, Union
+from msvsm.records import Match, Span
+from msvsm.search import Sighting, conclude
+
+
+def match(evidence, start, end, offset, score=0.8, **others):
+    others |= {f"{evidence}_score": score, "ref_seconds": 999}
+    return Match("q", "r", start, end, start + offset, end + offset, score, score >= 0.5, evidence, **others)
+
+
+def accepted(matches):
+    return sorted((one.query_start, one.query_end, one.ref_start, one.evidence) for one in matches if one.accepted)
+
+
+@pytest.mark.parametrize("rule", [Union(), Both(), Corroborate()])
+def test_picture_and_sound_that_agree_are_one_match_with_the_pictures_times(rule):
+    fused = rule.fuse([match("sound", 1, 11, 50.2), match("picture", 0, 10, 50)])
+    assert accepted(fused) == [(0, 10, 50, "picture+sound")]
+
+
+@pytest.mark.parametrize(("rule", "count"), [(Union(), 2), (Both(), 0), (Corroborate(), 2)])
+def test_sound_from_another_moment_is_a_match_of_its_own(rule, count):
+    assert len(accepted(rule.fuse([match("sound", 0, 10, 90), match("picture", 0, 10, 50)]))) == count
+
+
+@pytest.mark.parametrize(("offset", "score", "count"), [(50, 0.4, 1), (52, 0.4, 0), (50, 0.2, 0)])
+def test_weak_evidence_adds_up_only_where_it_agrees(offset, score, count):
+    fused = Corroborate().fuse([match("picture", 0, 10, 50, 0.45), match("sound", 0, 10, offset, score)])
+    assert len(accepted(fused)) == count
+
+
+def test_sound_fixes_the_offset_of_a_still_picture():
+    fused = Corroborate().fuse([match("picture", 0, 10, 0, still=True), match("sound", 0, 10, 70)])
+    assert accepted(fused) == [(0, 10, 70, "picture+sound")]
+
+
+def test_sound_that_outlasts_the_picture_is_reported_apart():
+    fused = Corroborate().fuse([match("picture", 0, 10, 50), match("sound", 0, 30, 50)])
+    assert accepted(fused) == [(0, 10, 50, "picture+sound"), (10, 30, 60, "sound")]
+
+
+@pytest.mark.parametrize(("jump", "spans"), [(0.3, [(40, 90)]), (2, [(40, 64), (60, 90)])])
+def test_a_match_runs_on_into_the_next_window_unless_it_jumps(jump, spans):
+    first = Sighting("picture", Span(0, 64), match("picture", 40, 64, 5))
+    second = Sighting("picture", Span(60, 100), match("picture", 60, 90, 5 + jump))
+    assert [one.query_span for one in conclude([second, first], 100, load_config())] == spans
