@@ -44,7 +44,7 @@ def scale(inputs: Inputs, most_hours: int) -> None:
 
 
 def fill(index: Index, distractors: Distractors, hours: int) -> None:
-    while count := min(round((3600 * hours - index.info().seconds) / _VIDEO_SECONDS), 3 * _BATCH_HOURS):
+    while (count := min(round((3600 * hours - index.info().seconds) / _VIDEO_SECONDS), 3 * _BATCH_HOURS)) > 0:
         seeds = range(first := index.info().videos, first + count)
         index.add_described({f"distractor {seed}": distractors.make(_VIDEO_SECONDS, seed) for seed in seeds})
 

@@ -18,7 +18,8 @@ import psutil
 from msvsm.errors import MsvsmError
 from msvsm.work import ONE_THREAD
 
-_NO_CRASH_DUMP = {"PYTHONFAULTHANDLER": ""}
+# No dump on a crash, and no restart when memory grows: loky takes the pages of a mapped index for a leak.
+_LOKY_SETTINGS = {"PYTHONFAULTHANDLER": "", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class WorkerLost(Exception):
@@ -94,7 +95,7 @@ class _Processes(ThreadPoolExecutor):
 
 def _new_pool() -> loky.ProcessPoolExecutor:
     pool = loky.ProcessPoolExecutor(
-        1, initializer=_start_worker, initargs=[os.getpid()], env=ONE_THREAD | _NO_CRASH_DUMP
+        1, initializer=_start_worker, initargs=[os.getpid()], env=ONE_THREAD | _LOKY_SETTINGS
     )
     if os.name == "posix":  # the worker inherits this thread's mask, so Ctrl-C cannot catch it starting up
         multiprocessing.resource_tracker.ensure_running()  # starting this later would lift the mask

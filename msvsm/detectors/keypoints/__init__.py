@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from msvsm.detectors import near_codes
 from msvsm.detectors.base import (
     Affects,
     Arrays,
@@ -23,9 +22,8 @@ from msvsm.detectors.base import (
     Stack,
     View,
 )
-from msvsm.detectors.keypoints import film, placing, points, poses, signatures
+from msvsm.detectors.keypoints import film, lookup, placing, points, second_look, signatures
 from msvsm.detectors.keypoints.closeup import PictureCloseup
-from msvsm.detectors.ragged import ranges
 from msvsm.errors import ConfigError
 from msvsm.media import Clip, Needs
 from msvsm.records import Span
@@ -34,7 +32,6 @@ from msvsm.sampling import nearest
 _FRAME_PIXELS = 320 * 180
 _FILM_RATE, _QUERY_FILM_RATE = 3, 12
 _QUERY_RATE = 2
-_RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 
 
 class Keypoints(Detector):
@@ -56,6 +53,8 @@ class Keypoints(Detector):
     """Find mirrored copies."""
     probes: Annotated[int, Affects.SEARCH] = Field(2, ge=0, le=6)
     """Uncertain bits flipped in each lookup. Each one doubles the lookup's work."""
+    second_looks: Annotated[int, Affects.SEARCH] = Field(8, ge=0)
+    """Stretches of references, for a minute of a query, that faint evidence leads to and that are searched alone."""
     geometry: Annotated[bool, Affects.SEARCH] = True
     """Count only points that agree with another on zoom, turn and position."""
     pixels: Annotated[bool, Affects.SEARCH] = True
@@ -92,57 +91,25 @@ class Keypoints(Detector):
     def similarity(self, query: Description, rows: Indices, ref: Description, cols: Indices) -> Similarity:
         """The share of a reference sample's points that the query sample has too."""
         query_firsts, ref_firsts = points.first_points(query), points.first_points(ref)
-        owner, theirs = _points_of(ref_firsts, cols)
+        owner, theirs = points.points_of(ref_firsts, cols)
         known, counts = ref["signatures"][theirs], np.maximum(ref["counts"][cols], 16)
         score = np.zeros((len(rows), len(cols)))
         for n, row in enumerate(rows):
             ours = query["signatures"][query_firsts[row] : query_firsts[row + 1], None]
             for flip in self.model["flips"][: 1 + self.mirrors]:
-                found = np.bitwise_count(ours ^ flip ^ known).min(axis=0, initial=64) <= _RADIUS - 2
+                found = np.bitwise_count(ours ^ flip ^ known).min(axis=0, initial=64) <= lookup.RADIUS - 2
                 score[n] = np.maximum(score[n], np.bincount(owner, found, len(cols)) / counts)
         return Similarity(score)
 
     def build_lookup(self, joined: Description) -> Arrays:
-        fresh = np.flatnonzero(joined["places"][:, points.FLAGS] < points.PERSISTS)
-        return near_codes.build(joined["signatures"][fresh], fresh) | {"firsts": points.first_points(joined)}
+        return lookup.table(joined, 0, len(joined["places"])) | {"firsts": points.first_points(joined)}
 
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
-        owner, ours = _points_of(points.first_points(query), rows)
-        flags = query["places"][ours, points.FLAGS]
-        # A patch read at an angle also stands for the opposite angle; an upright one, only where it is among the best.
-        rank = ours - points.first_points(query)[rows[owner]]
-        turned = self.turns & ((flags > 0) | (rank < self.query_points // 10))
-        wanted = ((np.arange(4) < 2) | turned[:, None]) & (flags < points.PERSISTS)[:, None]
-        wanted[:, 1::2] &= self.mirrors
-        which, flip = np.nonzero(wanted)
-        samples, ours = rows[owner[which]], ours[which]
-        tables = [stack.lookup for stack in stacks]
-        weak = query["weak"][ours] if "weak" in query else np.empty((len(ours), 0), np.uint8)
-        codes: np.ndarray = query["signatures"][ours] ^ self.model["flips"][flip]
-        found = near_codes.near(codes, weak, self.probes, tables, _RADIUS)
-        hits = []
-        kinds = (
-            flip
-            + 4 * flags[which].astype(int)
-            + poses.WHOLE * (query["places"][ours, points.SIZE] == points.WHOLE_FRAME)
-        )
-        for stack, (asked, theirs, distance) in zip(stacks, found, strict=True):
-            cols = np.searchsorted(stack.lookup["firsts"], theirs, "right") - 1
-            weight = _weights(asked, np.searchsorted(stack.starts["times"], cols, "right"), distance)
-            kept, group = poses.grouped(samples[asked], cols, kinds[asked], weight, lone=not self.geometry)
-            asked, theirs, cols = asked[kept], theirs[kept], cols[kept]
-            matches = poses.PointMatches(
-                samples[asked],
-                cols,
-                group,
-                weight[kept],
-                mirrored=flip[asked] % 2 == 1,
-                angle=points.TURN * flags[which[asked]] + np.pi * (flip[asked] // 2),
-                query=points.geometry(query, samples[asked], ours[asked]),
-                ref=points.geometry(stack.arrays, cols, theirs),
-            )
-            hits.append(poses.frame_hits(matches, geometry=self.geometry))
-        return hits
+        best = self.query_points // 10
+        asking = lookup.Asking.of(query, rows, self.model["flips"], self.mirrors, best if self.turns else None)
+        found = asking.near([stack.lookup for stack in stacks], self.probes)
+        found = second_look.extended(asking, stacks, found, self.second_looks, self.probes)
+        return [asking.hits(stack, own, geometry=self.geometry) for stack, own in zip(stacks, found, strict=True)]
 
     def closeup(self, query: Description, ref: Description, hits: Hits, spans: tuple[Span, Span]) -> Closeup | None:
         films = film.read(query, spans[0]), film.read(ref, spans[1])
@@ -161,15 +128,3 @@ class Keypoints(Detector):
         size = max(2, round(2 * film.HEIGHT * aspect)), 2 * film.HEIGHT
         frame = frames[nearest(times, np.array(time))]
         return np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC), np.uint8)
-
-
-def _points_of(firsts: Indices, samples: Indices) -> tuple[Indices, Indices]:
-    """All points of `samples`, each with the position in `samples` of its own."""
-    counts = firsts[samples + 1] - firsts[samples]
-    return np.repeat(np.arange(len(samples)), counts), ranges(firsts[samples], counts)
-
-
-def _weights(asked: Indices, videos: Indices, distance: NDArray[np.uint8]) -> NDArray[np.floating]:
-    """Close matches weigh more. A point that matches all over one video, as text and tiles do, weighs less."""
-    _, burst, sizes = np.unique(asked.astype(np.int64) << 32 | videos, return_inverse=True, return_counts=True)
-    return np.exp(-((distance / 12.0) ** 2)) * 1.5 / np.sqrt(sizes[burst])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from msvsm.detectors import near_codes
 from msvsm.detectors.base import Arrays, Description, Floats, Indices
 from msvsm.detectors.keypoints import features, signatures
-from msvsm.detectors.ragged import starts_of
+from msvsm.detectors.ragged import ranges, starts_of
 from msvsm.media.borders import Box, content_box
 from msvsm.media.clips import Frame
 
@@ -84,6 +84,12 @@ def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arra
 def first_points(description: Description) -> Indices:
     """Where each sample's points start, and then their total."""
     return starts_of(description["counts"])
+
+
+def points_of(firsts: Indices, samples: Indices) -> tuple[Indices, Indices]:
+    """All points of `samples`, each with the position in `samples` of its own."""
+    counts = firsts[samples + 1] - firsts[samples]
+    return np.repeat(np.arange(len(samples)), counts), ranges(firsts[samples], counts)
 
 
 def frame_size(aspect: Floats) -> NDArray[np.complex64]:

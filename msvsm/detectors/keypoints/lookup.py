@@ -1,0 +1,91 @@
+"""From a query's points to hits: near signatures first, then agreement on a pose."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from msvsm.detectors import near_codes
+from msvsm.detectors.base import Arrays, Description, Floats, Hits, Indices, Stack
+from msvsm.detectors.keypoints import points, poses
+from msvsm.detectors.near_codes import Codes, Neighbours
+
+RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
+
+
+def table(description: Description, first: int, end: int) -> Arrays:
+    """A table of the points from `first` to `end`, less those that the sample before has too."""
+    fresh = first + np.flatnonzero(description["places"][first:end, points.FLAGS] < points.PERSISTS)
+    return near_codes.build(description["signatures"][fresh], fresh)
+
+
+def closeness(found: Neighbours) -> Floats:
+    return np.exp(-((found.distance / np.float32(12)) ** 2))
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The codes that a query asks for: one for each point, and each way in which it may have been flipped."""
+
+    query: Description
+    samples: Indices  # rising
+    points: Indices
+    flips: Indices  # 0 plain, 1 mirrored, 2 a half turn, 3 both
+    kinds: Indices  # the same for codes that can agree on a pose
+    codes: Codes
+
+    @classmethod
+    def of(cls, query: Description, rows: Indices, masks: Codes, mirrors: bool, turned: int | None) -> Asking:
+        """A patch read at an angle also stands for the opposite angle; an upright one, if among the `turned` best."""
+        firsts = points.first_points(query)
+        owner, ours = points.points_of(firsts, rows)
+        flags, size = query["places"][ours][:, [points.FLAGS, points.SIZE]].T.astype(int)
+        wanted = np.tile(flags < points.PERSISTS, (4, 1))
+        wanted[2:] &= turned is not None and (flags > 0) | (ours - firsts[rows[owner]] < turned)
+        wanted[1::2] &= mirrors
+        which, flips = np.nonzero(wanted.T)
+        kinds = flips + (4 * flags + poses.WHOLE * (size == points.WHOLE_FRAME))[which]
+        return cls(
+            query, rows[owner[which]], ours[which], flips, kinds, query["signatures"][ours[which]] ^ masks[flips]
+        )
+
+    def near(self, tables: Sequence[Arrays], probes: int, only: Indices | None = None) -> list[Neighbours]:
+        only = np.arange(len(self.codes)) if only is None else only
+        weak = self.query["weak"][self.points[only]] if "weak" in self.query else np.empty((len(only), 0), np.uint8)
+        found = near_codes.near(self.codes[only], weak, probes, tables, RADIUS)
+        return [in_order([one._replace(asked=only[one.asked])]) for one in found]
+
+    def hits(self, stack: Stack, found: Neighbours, *, geometry: bool) -> Hits:
+        asked, (cols, videos) = found.asked, owners(stack, found.entry)
+        # A point that matches all over one video, as text and tiles do, weighs less.
+        _, burst, sizes = np.unique(asked << 32 | videos, return_inverse=True, return_counts=True)
+        weight = closeness(found) * 1.5 / np.sqrt(sizes[burst])
+        kept, group = poses.grouped(self.samples[asked], cols, self.kinds[asked], weight, lone=not geometry)
+        asked, cols = asked[kept], cols[kept]
+        matches = poses.PointMatches(
+            self.samples[asked],
+            cols,
+            group,
+            weight[kept],
+            mirrored=self.flips[asked] % 2 == 1,
+            angle=points.TURN * self.query["places"][self.points[asked], points.FLAGS]
+            + np.pi * (self.flips[asked] // 2),
+            query=points.geometry(self.query, self.samples[asked], self.points[asked]),
+            ref=points.geometry(stack.arrays, cols, found.entry[kept]),
+        )
+        return poses.frame_hits(matches, geometry=geometry)
+
+
+def in_order(parts: Sequence[Neighbours]) -> Neighbours:
+    """Each neighbour once, in the order in which the stack is best read."""
+    keys = np.sort(np.concatenate([(one.entry << 24 | one.asked) << 4 | one.distance for one in parts]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return Neighbours(keys >> 4 & (1 << 24) - 1, keys >> 28, (keys & 15).astype(np.uint8))
+
+
+def owners(stack: Stack, entries: Indices) -> tuple[Indices, Indices]:
+    """The sample and the video of each of a stack's points."""
+    cols = np.searchsorted(stack.lookup["firsts"], entries, "right") - 1
+    return cols, np.searchsorted(stack.starts["times"], cols, "right") - 1

@@ -1,0 +1,67 @@
+"""Searching a few short stretches of references alone.
+
+The larger the index, the longer the prefix that two signatures must share, and a badly damaged copy may be left
+with no two points in any one frame. Its lone matches still crowd into a few seconds of one video. A table of only
+those seconds has a short prefix, and gives the rest back.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from msvsm.detectors.base import Indices, Stack
+from msvsm.detectors.keypoints import lookup, points, poses
+from msvsm.detectors.keypoints.lookup import Asking
+from msvsm.detectors.near_codes import Neighbours
+
+_SECONDS = 8  # the side of a cell, in both videos
+_FAINTEST, _PLAIN = 1.0, 25.0  # weights of a cell that is worth a look, and of one that needs none
+_CELL = np.dtype([("weight", float), *((name, int) for name in ("stack", "video", "col", "when", "kind"))])
+
+
+def extended(
+    asking: Asking, stacks: Sequence[Stack], found: list[Neighbours], looks: int, probes: int
+) -> list[Neighbours]:
+    """`found`, with all else that lies in the most crowded cells."""
+    if not (looks and len(asking.codes) and stacks):
+        return found
+    times = asking.query["times"][asking.samples]
+    cells = np.concatenate([_cells(asking, times, n, *both) for n, both in enumerate(zip(stacks, found, strict=True))])
+    cells = cells[cells["weight"] < _PLAIN]
+    # Equals go in or out together, so that the order of the stacks decides nothing.
+    rivals = np.sort(cells["weight"])[::-1][math.ceil(looks * math.sqrt(np.ptp(times) / 60)) :]
+    more = [[own] for own in found]
+    for _, n, video, col, when, kind in cells[cells["weight"] > rivals.max(initial=_FAINTEST)].tolist():
+        stack, (first, end) = stacks[n], stacks[n].starts["times"][video : video + 2]
+        stretch = stack.lookup["firsts"][np.clip([col - _SECONDS, col + _SECONDS], first, end)]
+        only = np.flatnonzero((np.abs(times / _SECONDS - when - 0.5) < 1) & (asking.kinds == kind))
+        more[n] += asking.near([lookup.table(stack.arrays, *stretch)], probes, only)
+    return [lookup.in_order(parts) if len(parts) > 1 else parts[0] for parts in more]
+
+
+def _cells(asking: Asking, times: np.ndarray, number: int, stack: Stack, found: Neighbours) -> np.ndarray:
+    """The heaviest cell of each video. A point that stays in place counts once, however often it is matched."""
+    asked, (cols, videos) = found.asked, lookup.owners(stack, found.entry)
+    cols -= (cols - stack.starts["times"][videos]) % _SECONDS
+    when = (times[asked] // _SECONDS).astype(int)
+    kinds = asking.kinds[asked] % poses.WHOLE
+    x, y = asking.query["places"][asking.points[asked], : points.SIZE].T >> 3
+    cell = (cols << 16 | when) << 5 | kinds
+    keys = (cell << 5 | x) << 5 | y
+    order = np.argsort(keys << 4 | found.distance)
+    order = order[_firsts(keys[order])]
+    firsts = _firsts(cell[order])
+    weights = np.add.reduceat(lookup.closeness(found)[order].astype(float), firsts) if len(order) else np.empty(0)
+    best = np.lexsort((-weights, videos[order[firsts]]))
+    best = best[_firsts(videos[order[firsts[best]]])]
+    at = order[firsts[best]]
+    return np.rec.fromarrays(
+        [weights[best], np.full(len(at), number), videos[at], cols[at] + _SECONDS // 2, when[at], kinds[at]], _CELL
+    )
+
+
+def _firsts(values: Indices) -> Indices:
+    return np.flatnonzero(np.diff(values, prepend=-1))
