@@ -132,7 +132,15 @@ def _stitched(sightings: Sequence[Sighting]) -> list[Match]:
                 break
         else:
             joined.append(later)
-    return [one.match for one in joined]
+    return [one.match for one in joined if not any(_outdoes(other, one) for other in joined)]
+
+
+def _outdoes(longer: Sighting, one: Sighting) -> bool:
+    """A window that sees only the end of a copy may take a lookalike moment of the reference for a repeat of it."""
+    whole, part = longer.match.query_span, one.match.query_span
+    beyond = whole.seconds - whole.overlap(one.window)
+    covered = whole.overlap(part) > part.seconds / 2 and whole.seconds > part.seconds + _LONGEST_JUMP
+    return longer.slot == one.slot and longer.match.accepted and beyond > _LONGEST_JUMP and covered
 
 
 def _runs_on(earlier: Match, later: Match) -> bool:

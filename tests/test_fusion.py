@@ -47,3 +47,12 @@ def test_a_match_runs_on_into_the_next_window_unless_it_jumps(jump, spans):
     first = Sighting("picture", Span(0, 64), match("picture", 40, 64, 5))
     second = Sighting("picture", Span(60, 100), match("picture", 60, 90, 5 + jump))
     assert [one.query_span for one in conclude([second, first], 100, load_config())] == spans
+
+
+def test_a_rival_for_the_end_of_a_copy_is_dropped_but_a_whole_repeat_stays():
+    def seen(offset):
+        pieces = (Span(0, 64), 40, 64), (Span(60, 100), 60, 67)
+        return [Sighting("picture", window, match("picture", start, end, offset)) for window, start, end in pieces]
+
+    found = conclude([*seen(5), *seen(200), seen(90)[1]], 100, load_config())
+    assert [(one.query_span, one.ref_start) for one in found] == [((40, 67), 45), ((40, 67), 240)]

@@ -114,7 +114,7 @@ class PictureTrack:
     def feed(self, packet: av.Packet) -> None:
         self.stream.codec_context.skip_frame = self._skipping if self._may_skip(packet) else "DEFAULT"  # type: ignore[assignment]
         for frame in self.stream.decode(packet):
-            seconds = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 0.0
+            seconds = frame.duration * float(frame.time_base) if frame.duration and frame.time_base else 0.0
             seconds = seconds or self._frame_seconds
             time = self._clock.time(self.stream.index, self._stamp(frame), seconds)
             self.reached = max(self.reached, time + seconds)
@@ -126,7 +126,7 @@ class PictureTrack:
         """Only frames that are shown before one already decoded, so that skipping never leaves a long gap."""
         if packet.pts is None or packet.time_base is None:
             return False
-        stamp = float(packet.pts * packet.time_base)
+        stamp = packet.pts * float(packet.time_base)
         if stamp > self._latest_stamp or packet.is_keyframe:
             self._short_run = stamp - self._latest_stamp <= _LONGEST_SKIP
             self._latest_stamp = stamp

@@ -124,7 +124,7 @@ class _Reading:
         failures = 0
         for count, packet in enumerate(self._packets()):
             if packet.pts is not None and packet.time_base and packet.stream_index in self._playing:
-                end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
+                end = (packet.pts + (packet.duration or 0)) * float(packet.time_base) - self._origin
                 self._demuxed = max(self._demuxed, end)
             if track := self._tracks.get(packet.stream_index):
                 try:

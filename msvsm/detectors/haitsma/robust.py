@@ -49,7 +49,7 @@ class RobustHaitsma(Detector):
 
     pitch_steps: Annotated[int, Affects.QUERIES] = Field(12, ge=0, le=16)
     """Steps of 2% by which a query's pitch may be raised or lowered."""
-    probes: Annotated[int, Affects.SEARCH] = Field(3, ge=0, le=6)
+    probes: Annotated[int, Affects.SEARCH] = Field(1, ge=0, le=6)
     """Uncertain bits flipped in each lookup. Each one doubles the lookup's work."""
 
     def needs(self) -> Needs:
