@@ -57,10 +57,36 @@ report_align_pairs() {
     run align-pairs ccweb all-pairs --config align --config sig-ch
 }
 
-# Each configuration holds the values that `msvsm-eval calibrate --muscle $WORK/cal-muscle` gave it.
+report_default() {
+    rep_ccweb
+    stand_in new-muscle muscle report 8
+    run default-muscle muscle new-muscle --config paper --config default
+    run default-ccweb ccweb rep-ccweb --config paper --config default
+}
+
+# Both exams of one seed have the same references, so their queries can share a folder.
+report_ladder() {
+    exams=$WORK/exams
+    if [ ! -e "$exams/truth.csv" ]; then
+        mkdir -p "$exams/queries"
+        for kind in standard hard; do
+            [ -e "$WORK/$kind-2" ] || python3 "$footage/../exam/make_exam.py" "$WORK/$kind-2" --seed 2 \
+                --footage "$footage" $([ $kind = standard ] || echo --hard)
+            for query in "$WORK/$kind-2"/queries/*; do cp "$query" "$exams/queries/$kind-${query##*/}"; done
+        done
+        cp -R "$WORK/hard-2/refs" "$exams"
+        { sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv"; sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv"; } >"$exams/truth.csv"
+    fi
+    run ladder custom exams --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default
+}
+
 report_matchers() {
+    stand_in cal-muscle muscle calibration 101
+    for config in reports/matchers/configs/*.toml; do
+        msvsm-eval calibrate --config "$config" --muscle "$WORK/cal-muscle" --passes 2 --out "$WORK/tuned" --cache "$CACHE"
+    done
     rep_muscle
-    run matchers muscle rep-muscle $(printf -- '--config %s ' reports/matchers/configs/*.toml)
+    run matchers muscle rep-muscle $(printf -- '--config %s ' "$WORK"/tuned/*.toml)
 }
 
 report_calibration() {
@@ -78,7 +104,13 @@ report_calibration() {
     calibrate --config hirach "$@" --within-topic --tune near_duplicate --tune threshold --tune floor
 }
 
-# No report, and so not made by default: it writes $WORK/vocabulary.npz, the file that ships in msvsm/detectors/sift.
+# These two are no reports, and so not made by default. Each writes into $WORK a model that ships in msvsm/detectors.
+projection() {
+    mkdir -p "$WORK"
+    grep -E '^clips/.*,(CC-BY-|CC0-|public domain)' "$footage/manifest.csv" | cut -d, -f1 | sed "s|^|$footage/|" |
+        tr '\n' '\0' | xargs -0 msvsm-eval train-projection --out "$WORK/projection.npz"
+}
+
 vocabulary() {
     for clip in bbb-meadow bbb-opening car-park-overhead circuit-board horse-in-desert marker-on-stand \
         ornament-crystal ornament-elf ornament-frog parking-lot-pan people-one-by-one qr-codes-on-packets \
@@ -88,7 +120,7 @@ vocabulary() {
     mkdir -p "$WORK"
     msvsm-eval train-vocabulary "$@" --generated 15 --seed 7 --out "$WORK/vocabulary.npz"
 }
-if [ "${1:-}" = vocabulary ]; then vocabulary; exit; fi
+case "${1:-}" in vocabulary | projection) "$1"; exit ;; esac
 
 reports=$(sed -n 's/^report_\(.*\)() {$/\1/p' reports/remake.sh | tr _ -)
 for name in ${*:-$reports}; do

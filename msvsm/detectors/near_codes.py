@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +35,7 @@ class Neighbours(NamedTuple):
 
 def build(codes: Codes, entries: NDArray[np.integer]) -> dict[str, np.ndarray]:
     order = np.argsort(codes)
+    # At most 6 bits more than any prefix that is asked for, so a prefix's bits lie in one word of the bitmap.
     codes, depth = codes[order], min(LONGEST_PREFIX, max(6, len(codes).bit_length() + 2))
     prefixes, starts = np.unique(codes >> np.uint64(64 - depth), return_index=True)
     occurs = np.zeros(1 << depth, bool)
@@ -93,20 +93,20 @@ class _Prefixes:
     """The first `length` bits of some probes."""
 
     def __init__(self, probes: Codes, length: int) -> None:
-        self._rest, self._length = np.uint64((1 << (64 - length)) - 1), length
-        self._lowest = probes & ~self._rest
-        self._places = cache(self._places_at)
+        rest = np.uint64((1 << (64 - length)) - 1)
+        self._lowest, self._highest, self._length = probes & ~rest, probes | rest, length
+        self._places: dict[int, tuple[Indices, Codes, Codes]] = {}  # by depth
 
     def runs_in(self, table: Arrays) -> _Runs:
         depth = (64 * len(table["bitmap"]) - 1).bit_length()
-        words, own, below = self._places(depth)
+        if depth not in self._places:
+            self._places[depth] = self._places_at(depth)
+        words, own, below = self._places[depth]
         bits = table["bitmap"].take(words)
         probes = np.flatnonzero((bits & own) != 0)
         if depth < self._length:  # the bitmap is too coarse, and only rules probes out
             firsts = np.searchsorted(table["codes"], self._lowest[probes])
-            return _Runs(
-                probes, firsts, np.searchsorted(table["codes"], self._lowest[probes] | self._rest, "right") - firsts
-            )
+            return _Runs(probes, firsts, np.searchsorted(table["codes"], self._highest[probes], "right") - firsts)
         bits = bits[probes]
         rank = table["ranks"].take(words[probes]) + np.bitwise_count(bits & below[probes]).astype(np.intp)
         firsts = table["starts"].take(rank).astype(np.intp)

@@ -72,6 +72,19 @@ def test_sound_under_other_sound_or_at_another_pitch(library, tmp_path, speed, l
     assert match.ref_time(8) == pytest.approx(6 + 5 * speed, abs=0.2)
 
 
+def test_a_copy_squeezed_too_far_for_its_points_is_found_by_its_whole_frames(library, tmp_path):
+    query = write_video(tmp_path / "a.mp4", [cv2.resize(frame, (64, 200)) for frame in scene(2, 9, 17)])
+    assert [round(match.ref_start) for match in library.search(query)] == [9]
+
+
+def test_results_do_not_depend_on_how_videos_are_split_among_segments(library, tmp_path):
+    split = Index(tmp_path / "index", jobs=0)
+    for seed in 3, 1, 2:
+        split.add(VideoFile(library.path.with_name(f"{seed}.mp4"), f"film {seed}"))
+    query = between_strangers(tmp_path / "a.mp4", map(inset, scene(2, 9, 17)), tune(3, 6, 16))
+    assert split.info().segments == 3 and split.examine(query).matches == library.examine(query).matches != []
+
+
 def test_every_segment_and_every_repeat_gets_a_row(library, tmp_path):
     query = write_scene(tmp_path / "a.mp4", (1, 2, 8), (8, 0, 4), (1, 2, 8), (1, 14, 20), (3, 0, 5))
     found = [(one.ref_id, round(one.query_start), round(one.ref_start)) for one in library.search(query)]

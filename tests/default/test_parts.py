@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from footage import frame_at, scene, tune
 from msvsm.detectors import near_codes
+from msvsm.detectors.base import Stack
 from msvsm.detectors.haitsma import fingerprint
-from msvsm.detectors.keypoints import Keypoints, features, film, signatures
+from msvsm.detectors.keypoints import Keypoints, features, film, lookup, second_look, signatures
 from msvsm.matchers.lines.tracing import rises
 from msvsm.matchers.lines.voting import Speeds, vote
 from msvsm.media import SOUND_RATE, Clip
@@ -45,6 +46,18 @@ def test_a_code_that_very_many_share_is_still_found():
     rng = np.random.default_rng(0)
     known = np.r_[np.full(1000, 12345 << 40, np.uint64), rng.integers(1 << 64, size=9000, dtype=np.uint64)]
     assert len(neighbours(known[:1], np.empty((1, 0), np.uint8), 0, known, [500])) == 1000
+
+
+def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
+    detector, frames = Keypoints(), [grey(frame) for frame in scene(1, 0, 7)]
+    stack = Stack.of(detector, [detector.describe(Clip("", Span(0, 7), np.arange(21) / 3, frames[::4]))])
+    [view] = detector.describe_query(Clip("", Span(0, 7), np.arange(84) / 12, frames))
+    asking = lookup.Asking.of(view.description, np.arange(14), detector.model["flips"], mirrors=False, turned=None)
+    [every] = asking.near([stack.lookup], probes=2)
+    few = near_codes.Neighbours(*(column[:: len(column) // 8] for column in every))
+    [extended] = second_look.extended(asking, [stack], [few], looks=8, probes=2)
+    upright = [np.count_nonzero(asking.kinds[one.asked] == 0) for one in (extended, every)]
+    assert upright[0] == upright[1] > 200
 
 
 @pytest.mark.parametrize(("flip", "axes"), [(1, 2), (2, (1, 2)), (3, 1)])

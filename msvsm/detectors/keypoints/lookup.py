@@ -80,9 +80,9 @@ class Asking:
 
 def in_order(parts: Sequence[Neighbours]) -> Neighbours:
     """Each neighbour once, in the order in which the stack is best read."""
-    keys = np.sort(np.concatenate([(one.entry << 24 | one.asked) << 4 | one.distance for one in parts]))
+    keys = np.sort(np.concatenate([(one.entry << 30 | one.asked) << 4 | one.distance for one in parts]))
     keys = keys[np.diff(keys, prepend=-1) > 0]
-    return Neighbours(keys >> 4 & (1 << 24) - 1, keys >> 28, (keys & 15).astype(np.uint8))
+    return Neighbours(keys >> 4 & (1 << 30) - 1, keys >> 34, (keys & 15).astype(np.uint8))
 
 
 def owners(stack: Stack, entries: Indices) -> tuple[Indices, Indices]:

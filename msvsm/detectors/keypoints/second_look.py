@@ -32,9 +32,9 @@ def extended(
     cells = np.concatenate([_cells(asking, times, n, *both) for n, both in enumerate(zip(stacks, found, strict=True))])
     cells = cells[cells["weight"] < _PLAIN]
     # Equals go in or out together, so that the order of the stacks decides nothing.
-    rivals = np.sort(cells["weight"])[::-1][math.ceil(looks * math.sqrt(np.ptp(times) / 60)) :]
+    passed_over = np.sort(cells["weight"])[::-1][math.ceil(looks * math.sqrt(np.ptp(times) / 60)) :]
     more = [[own] for own in found]
-    for _, n, video, col, when, kind in cells[cells["weight"] > rivals.max(initial=_FAINTEST)].tolist():
+    for _, n, video, col, when, kind in cells[cells["weight"] > passed_over.max(initial=_FAINTEST)].tolist():
         stack, (first, end) = stacks[n], stacks[n].starts["times"][video : video + 2]
         stretch = stack.lookup["firsts"][np.clip([col - _SECONDS, col + _SECONDS], first, end)]
         only = np.flatnonzero((np.abs(times / _SECONDS - when - 0.5) < 1) & (asking.kinds == kind))
@@ -55,12 +55,10 @@ def _cells(asking: Asking, times: np.ndarray, number: int, stack: Stack, found: 
     order = order[_firsts(keys[order])]
     firsts = _firsts(cell[order])
     weights = np.add.reduceat(lookup.closeness(found)[order].astype(float), firsts) if len(order) else np.empty(0)
-    best = np.lexsort((-weights, videos[order[firsts]]))
-    best = best[_firsts(videos[order[firsts[best]]])]
-    at = order[firsts[best]]
-    return np.rec.fromarrays(
-        [weights[best], np.full(len(at), number), videos[at], cols[at] + _SECONDS // 2, when[at], kinds[at]], _CELL
-    )
+    at = order[firsts]
+    columns = weights, np.full(len(at), number), videos[at], cols[at] + _SECONDS // 2, when[at], kinds[at]
+    cells = np.rec.fromarrays(columns, _CELL)[np.lexsort((-weights, videos[at]))]
+    return cells[_firsts(cells["video"])]
 
 
 def _firsts(values: Indices) -> Indices:
