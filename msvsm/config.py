@@ -15,7 +15,7 @@ from msvsm.detectors.base import Detector
 from msvsm.errors import ConfigError
 from msvsm.fusion import FusionRule
 from msvsm.matchers.base import Matcher
-from msvsm.plugins import Kind, Plugin, load_plugin
+from msvsm.plugins import Kind, Plugin, installed_as, load_plugin
 
 PRESETS = Path(__file__).with_name("presets")
 MAX_BYTES = 1 << 20
@@ -59,7 +59,7 @@ class Config:
         def build(kind: Kind, key: str, settings: object) -> Any:
             if not isinstance(settings, dict) or not isinstance(settings.get("plugin"), str):
                 raise ConfigError(f'{name}: [{key}] must be a table with a key plugin = "..."')
-            names[key] = settings["plugin"]
+            names[key] = installed_as(kind, settings["plugin"])
             own = {setting: value for setting, value in settings.items() if setting not in ("plugin", "matcher")}
             try:
                 plugin = load_plugin(kind, names[key])

@@ -23,6 +23,11 @@ def installed(kind: Kind) -> list[str]:
     return sorted(_entry_points().select(group=f"msvsm.{kind}").names)
 
 
+def installed_as(kind: Kind, name: str) -> str:
+    """`name` in the letter case that it was registered in."""
+    return {known.lower(): known for known in installed(kind)}.get(name.lower(), name)
+
+
 def load_plugin(kind: Kind, name: str) -> Any:
     """The class registered as `name`. Nothing is imported until it is named."""
     for entry in _entry_points().select(group=f"msvsm.{kind}", name=name):

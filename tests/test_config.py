@@ -58,7 +58,7 @@ def test_a_mistake_is_named(load, content, cause):
 
 
 def test_a_new_plugin_drops_the_old_ones_settings_and_false_drops_a_detector():
-    config = load_config("default", {"detectors.sound.matcher.plugin": "hough", "detectors.picture": False})
+    config = load_config("default", {"detectors.sound.matcher.plugin": "Hough", "detectors.picture": False})
     assert list(config.detectors) == ["sound"] and type(config.matchers["sound"]).__name__ == "Hough"
 
 

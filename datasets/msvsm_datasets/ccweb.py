@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from msvsm.errors import DataError
 from msvsm_datasets.base import Files, Names, VideoDataset, Videos, files_under, videos_under
 from msvsm_datasets.tables import WHOLE, read_json, read_records
 
@@ -53,8 +52,7 @@ class CcWeb(VideoDataset):
 
     def load(self) -> None:
         columns = {"VideoID": WHOLE, "QueryID": WHOLE, "Source": ".+", "VideoName": r"[^/]+\.\w+"}
-        if not (rows := list(read_records(self.require(LIST_FILE), columns))):
-            raise self.wrong_root(f"its {LIST_FILE} is empty")
+        rows = list(read_records(self.require(LIST_FILE), columns))
         self._file_names = {str(row.whole("VideoID")): row.text("VideoName") for row in rows}
         self._topic_of = {str(row.whole("VideoID")): str(row.whole("QueryID")) for row in rows}
         cleaned = self.find(CLEANED_FILE)
@@ -76,8 +74,6 @@ class CcWeb(VideoDataset):
             seed = str(row.whole("VideoID"))
             if seeds.setdefault(row.whole("QueryID"), seed) != seed:
                 raise row.error("a second, different seed for this query")
-        if not seeds:
-            raise self.wrong_root(f"its {SEED_FILE} is empty")
         return seeds
 
     def _read_labels(self, number: int) -> dict[str, str]:
@@ -90,8 +86,6 @@ class CcWeb(VideoDataset):
             label = row.text("label").upper()
             if labels.setdefault(str(row.whole("VideoID")), label) != label:
                 raise row.error("a second, different label for this video")
-        if not labels:
-            raise DataError(f"{path}: it has no labels")
         return labels
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from copy import copy
 from pathlib import Path
 from typing import Self
+from unicodedata import normalize
 
 from msvsm.errors import DataError
 from msvsm.records import Match
@@ -38,7 +39,7 @@ class Custom(VideoDataset):
             if row.optional("ref_id") or timed:
                 ref = _id(row.text("ref_id"), ref_named)
                 segments.append(Match(query, ref, *read_times(row)) if timed else whole_pair(query, ref))
-                self._edits[query, ref] = row.optional("edit")
+                self._edits[query, ref] = normalize("NFKC", row.optional("edit")).lower().rstrip(".")
         self.queries, self.segments = list(queries), list(dict.fromkeys(segments))
         self._refs = {*self._ref_files, *(true.ref_id for true in self.segments)}
         self.query_names, self.ref_names = _names(self._query_files, queries), _names(self._ref_files, self._refs)

@@ -40,8 +40,6 @@ class Muscle(VideoDataset):
         self.segments = _read_st2(path) if (path := self.find(ST2_FILE)) else []
         self.st2_queries = list(dict.fromkeys(segment.query_id for segment in self.segments))
         self.queries = [*self.answers, *self.st2_queries]
-        if not self.queries:
-            raise self.wrong_root("its ground truth is empty")
         self._movies = {*filter(None, self.answers.values()), *(segment.ref_id for segment in self.segments)}
         if not self.stand_in:
             self._movies |= {f"movie{number}" for number in range(1, MOVIES + 1)}

@@ -135,8 +135,9 @@ def read_records(path: Path, columns: Mapping[str, str]) -> Iterator[Row]:
                 raise row.error(f"{row.text(faulty)!r} is not a {faulty}")
             else:
                 yield row
-    if title and not begun:
-        raise title.error(f"no line of this file holds a {', '.join(columns)}")
+    if not begun:
+        lack = f"no line of this file holds a {', '.join(columns)}"
+        raise title.error(lack) if title else DataError(f"{path}: it is empty")
 
 
 def read_json(path: Path, shape: type[Shape]) -> Shape:

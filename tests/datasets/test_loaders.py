@@ -154,3 +154,8 @@ def test_faulty_predictions_are_named_with_their_line(tmp_path, rows, cause):
     files = {"train_matching_ground_truth.csv": f"{SEGMENTS}\nQ1,R1,-1,2,0,3", "run.csv": f"{SEGMENTS},score\n{rows}"}
     with pytest.raises(DataError, match=cause):
         list(read_predictions(tmp_path / "run.csv", Vsc22(laid_out(tmp_path, files))))
+
+
+def test_an_edit_is_one_label_however_it_is_typed(tmp_path):
+    (tmp_path / "truth.csv").write_text("query_id,ref_id,edit\na,r,crop\nb,r,Crop.\nc,r,ｃｒｏｐ\n", encoding="utf-8")
+    assert {Custom(tmp_path).edit(query, "r") for query in "abc"} == {"crop"}
