@@ -75,7 +75,8 @@ report_ladder() {
             for query in "$WORK/$kind-2"/queries/*; do cp "$query" "$exams/queries/$kind-${query##*/}"; done
         done
         cp -R "$WORK/hard-2/refs" "$exams"
-        { sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv"; sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv"; } >"$exams/truth.csv"
+        sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv" >"$exams/truth.csv"
+        sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv" >>"$exams/truth.csv"
     fi
     run ladder custom exams --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default
 }
@@ -83,7 +84,9 @@ report_ladder() {
 report_matchers() {
     stand_in cal-muscle muscle calibration 101
     for config in reports/matchers/configs/*.toml; do
-        msvsm-eval calibrate --config "$config" --muscle "$WORK/cal-muscle" --passes 2 --out "$WORK/tuned" --cache "$CACHE"
+        case $config in *+lines.toml) set -- --tune least_votes --tune sure_votes ;; *) set -- ;; esac
+        msvsm-eval calibrate --config "$config" "$@" --muscle "$WORK/cal-muscle" --passes 2 \
+            --out "$WORK/tuned" --cache "$CACHE"
     done
     rep_muscle
     run matchers muscle rep-muscle $(printf -- '--config %s ' "$WORK"/tuned/*.toml)
