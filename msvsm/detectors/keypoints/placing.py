@@ -17,6 +17,7 @@ from msvsm.sampling import nearest
 _PAIRS = 6
 _NEARBY = np.arange(-4, 5)  # a hit's two frames may be this many of the query's film frames out of step
 _LEAST_ROUGH_LOOK, _LEAST_LOOK = 0.25, 0.4
+_PLAIN_HITS = 5.0
 
 
 class Placing(NamedTuple):
@@ -29,6 +30,7 @@ class Placing(NamedTuple):
 def place(query: Description, ref: Description, hits: Hits, query_film: Film, ref_film: Film) -> Placing | None:
     """The best warp for `hits`, or None if the frames they pair do not look alike under any."""
     pose = Pose.of(np.median(hits.pose[hits.score >= np.median(hits.score)], axis=0))
+    doubt = min(1.0, _PLAIN_HITS / hits.score.sum())  # the more points speak for it, the less its frames need to
     hits = _spread(hits)
     rows = nearest(query_film.times, query["times"][hits.rows])[:, None] + _NEARBY
     nearby = query_film.frames.take(rows, axis=0, mode="clip")
@@ -42,21 +44,23 @@ def place(query: Description, ref: Description, hits: Hits, query_film: Film, re
     whole = _box_to_box(ref_box, query_box, pose.mirrored)
     corners = ref_box[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
     starts = [rough, whole] if np.abs(carried(whole, corners) - carried(rough, corners)).max() < 0.3 else [rough]
-    warp, looks = max((_aligned(grid, nearby, start, ref_frames) for start in starts), key=lambda fit: fit[1].mean())
+    warp, looks = max(
+        (_aligned(grid, nearby, start, ref_frames, doubt) for start in starts), key=lambda fit: fit[1].mean()
+    )
     grid = Grid.over(warp, ref_box, query_box, nearby.shape[2:])
-    if grid is None or looks.max() < _LEAST_LOOK:
+    if grid is None or looks.max() < doubt * _LEAST_LOOK:
         return None
     shown = cv2.contourArea(carried(warp, corners).astype(np.float32)) / np.prod(query_box[2:] - query_box[:2])
     return Placing(warp, grid, pose.mirrored, bool(shown < 0.55))
 
 
-def _aligned(grid: Grid, nearby: Frames, warp: Floats, ref_frames: Frames) -> tuple[Floats, Floats]:
+def _aligned(grid: Grid, nearby: Frames, warp: Floats, ref_frames: Frames, doubt: float) -> tuple[Floats, Floats]:
     """Pair each reference frame with the most alike of its `nearby` query frames, and align coarsely, then finely."""
     coarse = grid.coarser()
     targets = coarse.detail(ref_frames)
     seen = coarse.detail(nearby.reshape(-1, *nearby.shape[2:]), warp)
     looks = alike(seen, np.repeat(targets, len(_NEARBY), axis=0)).reshape(len(targets), -1)
-    if looks.max() < _LEAST_ROUGH_LOOK:
+    if looks.max() < doubt * _LEAST_ROUGH_LOOK:
         return warp, looks
     frames = nearby[np.arange(len(nearby)), looks.argmax(axis=1)]
     warp, _ = coarse.aligned(frames, warp, targets, steps=3, free=False)
