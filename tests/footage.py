@@ -57,7 +57,7 @@ def write_video(path, frames=(), sound=None, *, times=None, sound_start=0.0, cod
         packets = []
         if len(frames):
             picture = out.add_stream(codec, FPS, options=options)
-            picture.height, picture.width = frames[0].shape[:2]
+            picture.codec_context.height, picture.codec_context.width = frames[0].shape[:2]
             picture.codec_context.thread_count = 1
         if sound is not None:
             heard = out.add_stream("aac", 22050, layout="mono", options={"aac_coder": "fast"})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,8 +61,9 @@ def opened(path: Path, name: str) -> Iterator[InputContainer]:
         picture = picture_stream(container)
         if picture is None and not sound_streams(container):
             raise MediaError(name, "holds no picture or sound that can be decoded")
-        if picture is not None and picture.width * picture.height > MAX_PIXELS:
-            raise MediaError(name, f"frames of {picture.width}x{picture.height} are past the limit of 8192x8192")
+        width, height = frame_size(picture)
+        if width * height > MAX_PIXELS:
+            raise MediaError(name, f"frames of {width}x{height} are past the limit of 8192x8192")
         refuse_if_too_long(name, declared_seconds(container))
         yield container
 
@@ -78,7 +80,11 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
         for stream in container.streams.video
         if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic
     ]
-    return max(moving, key=lambda stream: stream.width * stream.height, default=None)
+    return max(moving, key=lambda stream: math.prod(frame_size(stream)), default=None)
+
+
+def frame_size(stream: av.VideoStream | None) -> tuple[int, int]:
+    return (stream.codec_context.width, stream.codec_context.height) if stream else (0, 0)
 
 
 def sound_streams(container: InputContainer) -> list[av.AudioStream]:

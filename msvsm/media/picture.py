@@ -18,9 +18,8 @@ from msvsm.media.container import MAX_PIXELS, MAX_SECONDS
 from msvsm.records import Span
 
 _EARLY = 0.002  # time stamps are rounded, often to a millisecond
-_LARGE = (
-    640 * 480
-)  # past this, decoding is most of the cost, and shrinking hides the blocks that a skipped filter leaves
+# Past this, decoding is most of the cost, and shrinking hides the blocks that a skipped filter leaves.
+_LARGE = 640 * 480
 _LONGEST_SKIP = 0.25
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12"}
 
@@ -106,7 +105,7 @@ class PictureTrack:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         if not (self._by_decoding_order or any(need.exact for need in needs.values())):
             self._skipping = "NONREF"
-            if stream.width * stream.height > _LARGE:
+            if codec.width * codec.height > _LARGE:
                 codec.options = {**codec.options, "skip_loop_filter": "all"}
                 if codec.name == "h264":
                     self._skipping = "BIDIR"

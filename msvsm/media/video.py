@@ -39,11 +39,9 @@ class VideoFile(Source):
 
     def facts(self) -> Facts:
         with containers.opened(self.path, self.name) as container:
-            picture = containers.picture_stream(container)
             return Facts(
                 containers.declared_seconds(container),
-                picture.width if picture else 0,
-                picture.height if picture else 0,
+                *containers.frame_size(containers.picture_stream(container)),
                 container.size or 0,
                 bool(containers.sound_streams(container)),
             )

@@ -16,7 +16,8 @@ IMAGE = frame_at(1, 0)
 def stored(path, image=IMAGE, codec="libx264", layout="yuv420p", prepare=lambda stream: None, options=None):
     with av.open(path, "w") as out:
         stream = out.add_stream(codec, 6, options=options or {})
-        stream.height, stream.width, stream.pix_fmt = *image.shape[:2], layout
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = *image.shape[:2], layout
         prepare(stream)
         for _ in range(6):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")))
@@ -77,9 +78,9 @@ def test_every_sound_track_and_channel_is_heard(tmp_path):
     with av.open(tmp_path / "a.mkv", "w") as out:
         streams = [out.add_stream("flac", 16000, layout=layout) for layout in ("stereo", "5.1")]
         for stream, pitch, channel in zip(streams, (500, 900), (1, 4), strict=True):
-            sound = np.zeros((stream.layout.nb_channels, 16000), np.float32)
+            sound = np.zeros((stream.codec_context.layout.nb_channels, 16000), np.float32)
             sound[channel] = 0.5 * np.sin(2 * np.pi * pitch * np.arange(16000) / 16000)
-            frame = av.AudioFrame.from_ndarray(sound, format="fltp", layout=stream.layout.name)
+            frame = av.AudioFrame.from_ndarray(sound, format="fltp", layout=stream.codec_context.layout.name)
             frame.sample_rate, frame.pts = 16000, 0
             out.mux(stream.encode(frame) + stream.encode(None))
     clip = clip_of(tmp_path / "a.mkv")
