@@ -122,7 +122,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise MsvsmError("a scheduler needs Dask: pip install 'msvsm[cluster]'") from error
+        raise MsvsmError("a scheduler needs Dask: install msvsm with its extra 'cluster'") from error
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

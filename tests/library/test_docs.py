@@ -27,6 +27,14 @@ def test_the_commands_in_the_guide_run(msvsm):
     assert "0:00:04-0:00:12" in results[1][1] and Path("duplicates/index.html").exists()
 
 
+def test_the_readmes_examples_run(msvsm, capfdbinary):
+    results = [msvsm(*shlex.split(line)[1:]) for line in examples("../README.md", "sh").splitlines()]
+    assert [code for code, _, _ in results] == [0, 0] and Path("evidence/index.html").exists()
+    assert results[1][1].splitlines()[1].split() == examples("../README.md", "text").splitlines()[1].split()
+    exec(examples("../README.md", "python"), {})
+    assert capfdbinary.readouterr().out.endswith(b"picture+sound\n")
+
+
 def test_the_python_examples_run(monkeypatch, capsys):
     monkeypatch.setattr(jobs, "open_executor", lambda *_: executors.open_executor(0, None))
     names = {}
