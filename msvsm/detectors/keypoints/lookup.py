@@ -15,7 +15,7 @@ from msvsm.detectors.near_codes import Codes, Neighbours
 RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 
 
-def table(description: Description, first: int, end: int) -> Arrays:
+def table(description: Description, first: int, end: int) -> dict[str, np.ndarray]:
     """A table of the points from `first` to `end`, less those that the sample before has too."""
     fresh = first + np.flatnonzero(description["places"][first:end, points.FLAGS] < points.PERSISTS)
     return near_codes.build(description["signatures"][fresh], fresh)
