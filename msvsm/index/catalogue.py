@@ -77,9 +77,10 @@ class Catalogue:
     def all(self, kind: type[Row]) -> list[Row]:
         """Every row, with none missing. Call it in a transaction, or as the only writer."""
         raw = self._db.execute(f"SELECT * FROM {_TABLES[kind]}").fetchall()
+        rows = [self._checked(kind, values) for values in raw]  # first, as a damaged checksum may be no number
         if sum(values[-1] for values in raw) != dict(self.tallies()).get(_TABLES[kind]):
             raise damaged_catalogue(self.folder, f"rows of {_TABLES[kind]} are missing or altered")
-        return [self._checked(kind, values) for values in raw]
+        return rows
 
     def where(self, kind: type[Row], **equal: object) -> list[Row]:
         [(column, value)] = equal.items()
@@ -162,8 +163,8 @@ def open_catalogue(folder: Path, *, may_be_blank: bool = False) -> Iterator[Cata
         if not may_be_blank and not has_catalogue(folder):
             raise StorageError(f"{folder}: no index there; make one with `msvsm index`")
         try:
-            with closing(sqlite3.connect(folder / CATALOGUE, _BUSY_SECONDS, isolation_level=None)) as connection:
-                yield Catalogue(folder, connection)
+            with closing(sqlite3.connect(folder / CATALOGUE, timeout=_BUSY_SECONDS, isolation_level=None)) as database:
+                yield Catalogue(folder, database)
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(tuple(f"SQLITE_{cause}" for cause in ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY"))):

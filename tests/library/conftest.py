@@ -1,7 +1,9 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -61,6 +63,8 @@ def start_command():
 
     def start(*words, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        if os.name == "posix":  # tests that a shell runs in the background inherit an ignored Ctrl-C
+            options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         started.append(subprocess.Popen([*COMMAND, *map(str, words)], start_new_session=True, **options))
         return started[-1]
 

@@ -155,6 +155,14 @@ def test_a_lost_catalogue_is_never_taken_for_an_empty_index(index, harm):
     assert segment_files() == before
 
 
+def test_a_checksum_that_is_no_number_is_damage(index):
+    index.add(films(1))
+    with closing(sqlite3.connect("index/msvsm.sqlite")) as database, database:
+        database.execute("UPDATE videos SET checksum = NULL")
+    with pytest.raises(StorageError, match="catalogue is damaged"):
+        Index("index", jobs=0).search(films(1))
+
+
 def test_a_newer_format_is_refused(index):
     index.add(films(1))
     with closing(sqlite3.connect("index/msvsm.sqlite")) as database:
