@@ -11,6 +11,8 @@ from pydantic import Field
 from msvsm.plugins import Plugin
 from msvsm.records import Match, Span
 
+WHOLE_REPEAT = 0.85  # the share of a copy that another moment of the reference must match, to be a repeat of it
+
 
 def score_of(strength: float) -> float:
     """The common scale of scores. A strength of 1, just enough to accept, scores 0.5."""

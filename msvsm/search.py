@@ -11,7 +11,7 @@ from msvsm.collection import Collection
 from msvsm.config import Config, SearchSettings
 from msvsm.describe import Query
 from msvsm.detectors.base import Floats, Indices, View
-from msvsm.fusion import excerpt
+from msvsm.fusion import WHOLE_REPEAT, excerpt
 from msvsm.matchers.base import Path, Probe
 from msvsm.records import Costs, Match, Span
 
@@ -139,7 +139,7 @@ def _outdoes(longer: Sighting, one: Sighting) -> bool:
     """A window that sees only the end of a copy may take a lookalike moment of the reference for a repeat of it."""
     whole, part = longer.match.query_span, one.match.query_span
     beyond = whole.seconds - whole.overlap(one.window)
-    covered = whole.overlap(part) > part.seconds / 2 and whole.seconds > part.seconds + _LONGEST_JUMP
+    covered = whole.overlap(part) > part.seconds / 2 and part.seconds <= WHOLE_REPEAT * whole.seconds
     return longer.slot == one.slot and longer.match.accepted and beyond > _LONGEST_JUMP and covered
 
 

@@ -56,3 +56,12 @@ def test_a_rival_for_the_end_of_a_copy_is_dropped_but_a_whole_repeat_stays():
 
     found = conclude([*seen(5), *seen(200), seen(90)[1]], 100, load_config())
     assert [(one.query_span, one.ref_start) for one in found] == [((40, 67), 45), ((40, 67), 240)]
+
+
+def test_a_slightly_shorter_repeat_that_crosses_windows_stays():
+    def seen(offset, last):
+        pieces = (Span(0, 64), 40, 64), (Span(60, 100), 60, last)
+        return [Sighting("picture", window, match("picture", start, end, offset)) for window, start, end in pieces]
+
+    found = conclude([*seen(5, 80), *seen(200, 77)], 100, load_config())
+    assert [one.query_span for one in found] == [(40, 80), (40, 77)]

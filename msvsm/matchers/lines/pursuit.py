@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from msvsm.detectors.base import Floats, Hits, Verdict
-from msvsm.fusion import score_of
+from msvsm.fusion import WHOLE_REPEAT, score_of
 from msvsm.matchers.base import Path, Probe
 from msvsm.matchers.lines.proposals import Pool, Proposal, within
 from msvsm.matchers.lines.tracing import Traced, trace
@@ -120,6 +120,6 @@ def _same_stretch(a: Traced, b: Traced) -> bool:
 def _repeats(one: Traced, better: Traced) -> bool:
     """Whether `one` is another showing of `better` in the reference, rather than a moment that is much like it."""
     apart = one.ref_span.overlap(better.ref_span) < 0.1 * one.ref_span.seconds
-    whole = one.query_span.seconds > 0.85 * better.query_span.seconds
+    whole = one.query_span.seconds > WHOLE_REPEAT * better.query_span.seconds
     as_good = one.fit >= 0.95 * better.fit and one.verdict.strength >= 0.85 * better.verdict.strength
     return apart and whole and as_good and not one.verdict.still
