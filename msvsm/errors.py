@@ -20,6 +20,10 @@ class MediaError(MsvsmError):
         return f"{self.name}: {self.cause}"
 
 
+class NotMediaError(MediaError):
+    """Nothing in a file says that it is picture or sound."""
+
+
 class StorageError(MsvsmError):
     """An index or output folder cannot be opened, written or trusted."""
 

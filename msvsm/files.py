@@ -11,23 +11,13 @@ from typing import NamedTuple
 
 from msvsm.errors import MediaError
 from msvsm.media import Source, VideoFile
+from msvsm.media.kinds import MEDIA_ENDINGS, may_be_media
 from msvsm.records import Problem
 
 StrPath = str | os.PathLike[str]
 Input = StrPath | Source
 Inputs = Input | Iterable[Input]
 
-_MEDIA = """
-    264 265 3g2 3gp aac ac3 aif aifc aiff amr amv ape apng asf au avi caf dav dif divx dts dv dvr-ms eac3 f4v flac flv
-    gif h263 h264 h265 hevc insv ivf lrv m1v m2p m2t m2ts m2v m4a m4b m4v mjpeg mjpg mk3d mka mkv mov mp2 mp3 mp4 mpa
-    mpe mpeg mpg mpv mts mxf nut obu oga ogg ogm ogv opus qt ra rm rmvb spx tod tp trp ts tta vc1 vob vro w64 wav weba
-    webm wma wmv wtv wv xvid y4m"""
-_NOT_MEDIA = """
-    7z aae arw ass avif bat bmp bup cfg cr2 cr3 css csv cue db dmg dng doc docx exe gz heic heif htm html ico idx ifo
-    ini iso jpeg jpg js json log lrc m3u m3u8 md md5 nef nfo npy npz odt pdf pls png ppt pptx psd py rar rtf segment
-    sfv sh smi sqlite srt ssa sub sup svg tar thm tif tiff toml torrent tsv txt url vtt webp xls xlsx xml xmp yaml
-    yml zip"""
-MEDIA_ENDINGS, _OTHER_ENDINGS = ({f".{ending}" for ending in text.split()} for text in (_MEDIA, _NOT_MEDIA))
 _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
@@ -76,7 +66,7 @@ class Finding:
 
     sources: list[Source] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    guesses: set[str] = field(default_factory=set)  # nothing in these names says media, so a failure is no news
+    guesses: set[str] = field(default_factory=set)  # these names promise no media, so finding none is no news
 
 
 def find(inputs: Inputs, exclude: Sequence[str] = (), *, as_library: bool = False) -> Finding:
@@ -130,7 +120,7 @@ def _walk(top: str, exclude: Sequence[str], finding: Finding) -> Iterator[str]:
                     inner.append(entry.path)
                 elif not Path(top).resolve().is_relative_to(Path(entry).resolve()):
                     linked.append(entry.path)
-            elif ending not in _OTHER_ENDINGS:
+            elif may_be_media(Path(entry)):
                 if ending not in MEDIA_ENDINGS:
                     finding.guesses.add(entry.path)
                 yield entry.path

@@ -39,6 +39,12 @@ def scene(seed, start, end, speed=1.0):
     return [frame_at(seed, start + n * speed / FPS) for n in range(round((end - start) / speed * FPS))]
 
 
+def drifting(seed, start, end):
+    """Frames of a scene whose camera drifts, and which cuts every four seconds."""
+    times = np.arange(round(start * FPS), round(end * FPS)) / FPS
+    return [frame_at(seed, time // 4 * 4 + time % 4 / 4) for time in times]
+
+
 def tune(seed, start, end):
     """Mono sound at RATE: `start` to `end` of an endless tune."""
     times = np.arange(round(start * RATE), round(end * RATE)) / RATE
@@ -48,22 +54,64 @@ def tune(seed, start, end):
     return (0.03 * waves.sum(axis=1) * np.exp(-2 * (times * 5 - beats))).astype(np.float32)
 
 
-def write_video(path, frames=(), sound=None, *, times=None, sound_start=0.0, codec="libx264", options=None, **opening):
-    """Encode RGB `frames` (at FPS, or at `times`) and mono `sound` (at RATE)."""
+def numbered(count, first=0):
+    """Frames that show their own number, a stripe for each bit."""
+    bits = np.arange(first, first + count)[:, None] >> np.arange(16) & 1
+    return [np.full((32, 128, 3), 255 * np.repeat(row, 8)[:, None], np.uint8) for row in bits]
+
+
+def shown_numbers(clips):
+    """What the frames in clips of a `numbered` video show."""
+    return np.array([(frame[16, 4::8] > 128) @ (1 << np.arange(16)) for clip in clips for frame in clip.frames])
+
+
+def write_tracks(path, *tracks, codec="pcm_s16le", frames=()):
+    """A file with a sound track for each list of channels at RATE, and RGB `frames` at FPS."""
+    with av.open(path, "w") as out:
+        layouts = [{1: "mono", 2: "stereo", 6: "5.1"}.get(len(track), f"{len(track)} channels") for track in tracks]
+        streams = [out.add_stream(codec, RATE, layout=layout) for layout in layouts]
+        if len(frames):
+            picture = out.add_stream("libx264", FPS, options={"preset": "ultrafast"})
+            picture.codec_context.height, picture.codec_context.width = frames[0].shape[:2]
+            for image in [*frames, None]:
+                out.mux(picture.encode(None if image is None else av.VideoFrame.from_ndarray(image, format="rgb24")))
+        for stream, layout, channels in zip(streams, layouts, tracks, strict=True):
+            samples = np.array(channels, np.float32).T.reshape(1, -1).copy()
+            frame = av.AudioFrame.from_ndarray(samples, format="flt", layout=layout)
+            frame.sample_rate, frame.pts = RATE, 0
+            out.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+def write_video(
+    path,
+    frames=(),
+    sound=None,
+    *,
+    times=None,
+    sound_start=0.0,
+    codec="libx264",
+    sound_codec="aac",
+    options=None,
+    rate=FPS,
+    **opening,
+):
+    """Encode RGB `frames` (at `rate`, or at `times`) and mono `sound` (at RATE)."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     options = options or ({"preset": "ultrafast", "crf": "22"} if codec == "libx264" else {})
     with path.open("wb") as file, av.open(file, "w", **opening) as out:
         packets = []
         if len(frames):
-            picture = out.add_stream(codec, FPS, options=options)
+            picture = out.add_stream(codec, rate, options=options)
             picture.codec_context.height, picture.codec_context.width = frames[0].shape[:2]
             picture.codec_context.thread_count = 1
         if sound is not None:
-            heard = out.add_stream("aac", 22050, layout="mono", options={"aac_coder": "fast"})
+            sound_rate, quickly = (22050, {"aac_coder": "fast"}) if sound_codec == "aac" else (48000, {})
+            heard = out.add_stream(sound_codec, sound_rate, layout="mono", options=quickly)
         for n, image in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
-            frame.pts, frame.time_base = n if times is None else round(times[n] * FPS), Fraction(1, FPS)
+            frame.pts, frame.time_base = n if times is None else round(times[n] * rate), Fraction(1, rate)
             packets += picture.encode(frame)
         if len(frames):
             packets += picture.encode(None)

@@ -180,7 +180,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def is_media_name(path: Path) -> bool:
-    from msvsm.files import MEDIA_ENDINGS
+    from msvsm.media.kinds import MEDIA_ENDINGS
 
     return path.suffix.lower() in MEDIA_ENDINGS
 

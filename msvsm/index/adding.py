@@ -14,7 +14,7 @@ from msvsm.index.catalogue import FileRow, VideoRow
 from msvsm.index.writer import Writer
 from msvsm.media import Facts, Source, VideoFile
 from msvsm.records import Costs, Problem, Span
-from msvsm.work.jobs import Failure, Job, Shared, Step, Workers
+from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
 from msvsm.work.reading import Reader, Survey
 
 COMMIT_SECONDS = 0.5  # the most work that a kill loses, besides the files in hand
@@ -87,7 +87,7 @@ class _Adding:
         try:
             [survey] = yield Step([partial(_survey, self._reader, source)], share=0.02)
         except Failure as failure:
-            if source.name not in self._guesses:
+            if not (isinstance(failure, NotMedia) and source.name in self._guesses):
                 self._skip(source.name, stamp_text(stamp), failure)
             return
         file = FileRow(os.fsencode(source.name), survey.digest, stamp_text(stamp), device_of(source.name))

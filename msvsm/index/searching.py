@@ -15,7 +15,7 @@ from msvsm.index.snapshot import Snapshot, Ticket, redeem
 from msvsm.media import Source, VideoFile
 from msvsm.records import Costs, Match, Problem, Span
 from msvsm.search import Sighting, conclude, sight
-from msvsm.work.jobs import Failure, Job, Shared, Step, Workers
+from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
 from msvsm.work.reading import Reader, Survey
 
 MOST_TRACES = 4000  # about 100 kB each
@@ -88,7 +88,6 @@ def _job(asking: _Asking, result: Examination, traces: list[Sighting], *, guess:
     name, config = asking.source.name, asking.plan.reader.value.config
     try:
         [survey] = yield Step([asking.survey], share=0.02)
-        guess = False
         if config.search.windowed or len(survey.parts) == 1:
             parts = yield Step([partial(asking.search_part, survey, part) for part in survey.parts])
         else:
@@ -97,7 +96,7 @@ def _job(asking: _Asking, result: Examination, traces: list[Sighting], *, guess:
             for _, costs in pieces:
                 result.costs.add(costs)
     except Failure as failure:
-        result.problems += [] if guess else [Problem(name, str(failure))]
+        result.problems += [] if guess and isinstance(failure, NotMedia) else [Problem(name, str(failure))]
         return
     for part in parts:
         result.costs.add(part.costs)

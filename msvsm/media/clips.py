@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from msvsm.records import Span
 
 Frame = NDArray[np.uint8]
+Sound = NDArray[np.float32]
 
 SOUND_RATE = 5512
 CLIP_SECONDS = 60
@@ -44,6 +46,19 @@ class Facts:
     height: int = 0
     bytes: int = 0
     has_sound: bool = False
+    frame_rate: float = 0.0
+    timecode: str = ""  # of the first frame, as HH:MM:SS:FF, or with a semicolon for drop-frame
+    codec: str = ""  # of the picture
+    hdr: str = ""  # "PQ" or "HLG"
+    languages: tuple[str, ...] = ()  # of each sound track; "und" where it is not stated
+    subtitles: tuple[str, ...] = ()  # the language of each subtitle track
+    seekable: bool = False  # whether a reading can start in the middle at no cost
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Facts:
+        """The inverse of `dataclasses.asdict` and a trip through JSON."""
+        tupled: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in values.items()}
+        return cls(**tupled)
 
 
 @dataclass(frozen=True)
@@ -54,10 +69,17 @@ class Clip:
     span: Span
     times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     frames: list[Frame] = field(default_factory=list)  # upright, square pixels; sizes may differ
-    sound: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))  # mono, at SOUND_RATE
+    sound: Sound = field(default_factory=lambda: np.empty(0, np.float32))  # mono, at SOUND_RATE
     sound_offset: int = 0  # how many sound samples into the source `sound` starts
     key_frames: bool = False  # the frames were already chosen, one a shot
     damage: str = ""  # why some of the source could not be read; set on the last clip of a reading
+    # By number from 2: the further sound tracks that say something of their own, and a broadcast's further programmes.
+    other_tracks: Mapping[int, Clip] = field(default_factory=dict)
+
+    @property
+    def tracks(self) -> dict[int, Clip]:
+        """This clip as track 1, and the others."""
+        return {1: self, **self.other_tracks}
 
 
 class Source(ABC):

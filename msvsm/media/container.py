@@ -1,29 +1,29 @@
-"""Opening a media file safely, and choosing its streams."""
+"""Opening a media file safely."""
 
 from __future__ import annotations
 
-import math
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
 
-from msvsm.errors import MediaError
+from msvsm.errors import MediaError, NotMediaError
+from msvsm.media import kinds
 
 MAX_PIXELS = 8192 * 8192
 MAX_SECONDS = 48 * 3600
-MAX_SOUND_TRACKS = 4
 
 # Only formats that hold their own data. Playlists and scripts would open other files or addresses.
-_FORMATS = (
-    "mov,matroska,avi,flv,live_flv,mpeg,mpegts,mpegvideo,asf,ogg,rm,mxf,dv,nut,ivf,obu,wtv,swf,yuv4mpegpipe,gif,apng,"
-    "h264,hevc,m4v,h263,vc1,mjpeg,dhav,mp3,wav,w64,flac,aac,ac3,eac3,dts,aiff,amr,ape,au,caf,wv,tta"
-)
-_OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
-# PyAV 18 fails on tags that are not UTF-8 unless told otherwise; 19 has no such argument.
+_FORMATS = """
+    aac ac3 aiff amr ape apng asf au av1 avi avs2 avs3 bink caf cavsvideo cine dhav dirac dnxhd dsf dts dtshd dv eac3
+    flac flic flv gif gxf h261 h263 h264 hevc ifv ivf ivr live_flv loas lxf m4v matroska mjpeg mlp mov mp3 mpc mpc8 mpeg
+    mpegts mpegvideo mpjpeg mtv mxf nsv nut nuv obu ogg oma rm roq shn smk swf tak truehd tta ty vc1 voc vvc w64 wav wtv
+    wv xwma yuv4mpegpipe""".split()  # noqa: SIM905
+# Before 19, PyAV fails on tags that are not UTF-8 unless told otherwise; 19 has no such argument.
 _TAGS: dict = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
@@ -43,29 +43,33 @@ def size_of(path: Path, name: str) -> int:
     with failing_as(name):
         status = path.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise MediaError(name, "not an ordinary file")
+        raise NotMediaError(name, "not an ordinary file")
     if not status.st_size:
-        raise MediaError(name, "the file is empty")
+        raise NotMediaError(name, "the file is empty")
     return status.st_size
 
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[InputContainer]:
+    """The file's container. Raises `NotMediaError` if nothing in the file says that it is media."""
     size_of(path, name)
-    options = {"max_pixels": str(MAX_PIXELS)}  # also holds while FFmpeg decodes a frame to learn the format
-    with (
-        failing_as(name),
-        path.open("rb") as file,
-        av.open(file, "r", container_options=_OPTIONS, options=options, **_TAGS) as container,
-    ):
-        picture = picture_stream(container)
-        if picture is None and not sound_streams(container):
-            raise MediaError(name, "holds no picture or sound that can be decoded")
-        width, height = frame_size(picture)
-        if width * height > MAX_PIXELS:
-            raise MediaError(name, f"frames of {width}x{height} are past the limit of 8192x8192")
-        refuse_if_too_long(name, declared_seconds(container))
-        yield container
+    # A bare run of JPEG frames starts just as a photograph does, so only its name can tell.
+    also = ["jpeg_pipe"] if path.suffix.lower() in kinds.MOTION_JPEG_ENDINGS else []
+    with failing_as(name), path.open("rb") as file:
+        try:
+            container = demuxer(file, also=also)
+        except av.FFmpegError as error:
+            if kinds.starts_like_media(path):
+                raise
+            raise NotMediaError(name, f"not readable as video or sound ({error.strerror})") from error
+        with container:
+            yield container
+
+
+def demuxer(file: Any, format_name: str | None = None, also: list[str] | None = None) -> InputContainer:
+    """A container that reads the open `file`, and can open nothing else. `also` allows further formats."""
+    allowed = {"protocol_whitelist": "none", "format_whitelist": ",".join([*_FORMATS, *(also or [])])}
+    return av.open(file, "r", format_name, container_options=allowed, **_TAGS)
 
 
 def refuse_if_too_long(name: str, seconds: float) -> None:
@@ -73,32 +77,17 @@ def refuse_if_too_long(name: str, seconds: float) -> None:
         raise MediaError(name, f"lasts past the limit of {MAX_SECONDS // 3600} hours")
 
 
-def picture_stream(container: InputContainer) -> av.VideoStream | None:
-    """The largest moving picture. Cover art is none."""
-    moving = [
-        stream
-        for stream in container.streams.video
-        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic
-    ]
-    return max(moving, key=lambda stream: math.prod(frame_size(stream)), default=None)
+def refuse_if_too_large(name: str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise MediaError(name, f"frames of {width}x{height} are past the limit of 8192x8192")
 
 
-def frame_size(stream: av.VideoStream | None) -> tuple[int, int]:
-    return (stream.codec_context.width, stream.codec_context.height) if stream else (0, 0)
+def seeks_exactly(container: InputContainer) -> bool:
+    """Whether a reading may start in the middle. Other formats are read from their start."""
+    return container.format.name.startswith(("mov", "matroska"))
 
 
-def sound_streams(container: InputContainer) -> list[av.AudioStream]:
-    return [stream for stream in container.streams.audio if stream.codec_context][:MAX_SOUND_TRACKS]
-
-
-def origin(container: InputContainer) -> float:
-    """The time stamp at which playback starts, for picture and sound alike."""
-    return (container.start_time or 0) / av.time_base
-
-
-def declared_seconds(container: InputContainer) -> float:
-    seconds = (container.duration or 0) / av.time_base
-    # Matroska, NUT and ASF store when playback ends rather than how long it lasts.
-    if container.format.name.startswith(("matroska", "nut", "asf")) and 0 < origin(container) < seconds:
-        return seconds - origin(container)
-    return seconds
+def is_stream(container: InputContainer) -> bool:
+    """Whether the format is one for broadcasting, whose recordings may start anywhere and restart their stamps."""
+    discontinuous = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+    return discontinuous or container.format.name.endswith("flv")

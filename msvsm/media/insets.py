@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations, groupby
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from msvsm.media.borders import Box
 from msvsm.media.clips import Frame
 
 _WINDOW = 12  # frames
@@ -25,15 +25,6 @@ _LEAST_SUPPORT = 0.4
 _LEAST_SUPPORT_IN_A_FRAME = 0.25
 _SIDE = (0.2, 0.9)  # as a share of the frame's
 _LONGEST_SHAPE = 2.6
-
-
-class Box(NamedTuple):
-    """Pixels `top:bottom, left:right`."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
 
 
 def find_insets(frames: Sequence[Frame]) -> list[Box | None]:

@@ -12,13 +12,11 @@ import cv2
 import numpy as np
 
 from msvsm.config import Config
-from msvsm.errors import MediaError
 from msvsm.index import Index
 from msvsm.index.snapshot import Ticket, redeem
-from msvsm.media import Needs, VideoFile
+from msvsm.media import VideoFile
 from msvsm.media.clips import Frame
-from msvsm.media.container import opened
-from msvsm.records import Span
+from msvsm.media.stills import frames_at
 from msvsm.search import Trace
 from msvsm.work.jobs import Failure, Job, Shared, Step
 from msvsm.work.watchdog import Watched
@@ -26,7 +24,6 @@ from msvsm.work.watchdog import Watched
 Stills = dict[float, str]
 
 _PIXELS = 320 * 180
-_PASS_RATE = 5  # frames a second, when a file is read through
 _PLOT_SIDE = 160
 
 
@@ -77,24 +74,8 @@ def similarity_picture(trace: Trace) -> Mapping[str, object] | None:
 
 
 def _from_file(video: VideoFile, wanted: Sequence[float], patience: float) -> Stills:
-    facts = Watched(video, patience).facts()
-    if not facts.width:
-        return {}
-    with opened(video.path, video.name) as container:
-        seeks = container.format.name.startswith(("mov", "matroska", "asf", "flv"))
-    # Broadcast streams and AVI are decoded from their start, so one pass has to serve all their stills.
-    passes = [[time] for time in wanted] if seeks and len(wanted) < facts.seconds / 2 else [list(wanted)]
-    needs = {"still": Needs(frame_rate=_PASS_RATE, pixels=_PIXELS, colour=True)}
-    stills = {}
-    for times in passes:
-        with suppress(MediaError):
-            span = Span(float(max(0, int(min(times) - 0.2))), max(times) + 0.5)
-            for clips in Watched(video, patience, facts).clips(needs, span):
-                clip = clips["still"]
-                for time in times:
-                    if clip.frames and clip.span.start <= time < clip.span.end:
-                        stills[time] = _still_uri(clip.frames[np.abs(clip.times - time).argmin()])
-    return stills
+    frames = frames_at(Watched(video, patience, Watched(video, patience).facts()), wanted, _PIXELS)
+    return {time: _still_uri(frame) for time, frame in frames.items()}
 
 
 def _from_index(config: Shared[Config], index: Ticket, wanted: Wanted) -> Stills:

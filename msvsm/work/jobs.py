@@ -16,7 +16,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import cloudpickle
 
-from msvsm.errors import ConfigError, MediaError, MsvsmError, StorageError
+from msvsm.errors import ConfigError, MediaError, MsvsmError, NotMediaError, StorageError
 from msvsm.work import watchdog
 from msvsm.work.executors import open_executor
 
@@ -29,6 +29,10 @@ _TICK_SECONDS = 0.25
 
 class Failure(Exception):
     """A task failed, for a reason that concerns its file alone."""
+
+
+class NotMedia(Failure):
+    """The reason is that the file is no media at all."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,8 @@ class _Run:
 def _as_failure(error: BaseException) -> Failure:
     if isinstance(error, StorageError | ConfigError):
         raise error  # the next file would fare no better
+    if isinstance(error, NotMediaError):
+        return NotMedia(error.cause)
     if isinstance(error, MsvsmError):
         return Failure(error.cause if isinstance(error, MediaError) else str(error))
     if type(error).__name__ in ("WorkerLost", "KilledWorker"):  # the second is Dask's

@@ -41,7 +41,7 @@ class Reader:
         """Without `hashed`, the digest is left out unless the cache needs it."""
         key = isinstance(source, VideoFile) and ["survey", str(source.path), stamp_of(source)]
         if key and self.cache and (kept := self.cache.get(key)):
-            return Survey(kept["digest"], Facts(**kept["facts"]), [Span(*part) for part in kept["parts"]])
+            return Survey(kept["digest"], Facts.from_json(kept["facts"]), [Span(*part) for part in kept["parts"]])
         watched = Watched(source, self.patience)
         facts, parts = watched.facts(), watched.parts()
         survey = Survey(watched.digest() if hashed or self.cache else "", facts, parts)

@@ -85,9 +85,9 @@ def test_ccweb_runs_on_a_subset_of_key_frames(benchmark, no_figures, tmp_path):
 
 
 def test_a_sweep_over_matcher_settings_describes_nothing_again(benchmark, no_figures, own_videos):
-    sweep = ("--sweep", "detectors.picture.matcher.threshold=0.3,1")
+    sweep = ("--sweep", "detectors.picture.matcher.threshold=0.35,1")
     _, results = benchmark("custom", own_videos, "--config", "mwbg", "--set", "detectors.picture.pixels=9001", *sweep)
-    assert list(results["runs"]) == ["mwbg threshold=0.3", "mwbg threshold=1"]
+    assert list(results["runs"]) == ["mwbg threshold=0.35", "mwbg threshold=1"]
     first, second = results["runs"].values()
     assert (first["recall"], first["false_alarms_per_hour"], second["recall"]) == (1, 0, 0)
     spent = first["cpu_seconds"]["decode"] + first["cpu_seconds"]["describe picture"]

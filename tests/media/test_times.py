@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from footage import FPS, RATE, write_video
+from footage import FPS, RATE, numbered, shown_numbers, write_video
 from msvsm.media import SOUND_RATE, Needs, VideoFile
 from msvsm.media.clock import Clock
 from msvsm.records import Span
@@ -11,19 +11,12 @@ from msvsm.records import Span
 B_FRAMES = {"preset": "veryfast", "bf": "3", "b_strategy": "0", "g": "24"}
 
 
-def numbered(count, first=0):
-    """Frames that show their own number, a stripe for each bit."""
-    bits = np.arange(first, first + count)[:, None] >> np.arange(16) & 1
-    return [np.full((32, 128, 3), 255 * np.repeat(row, 8)[:, None], np.uint8) for row in bits]
-
-
 def read(path, exact=True, part=None):
     """The samples' times and the numbers that they show."""
     source, needs = VideoFile(path), {"": Needs(3, exact=exact)}
     clips = [clip[""] for part in ([part] if part else source.parts()) for clip in source.clips(needs, part)]
     assert not any(clip.damage for clip in clips)
-    numbers = [(frame[16, 4::8] > 128) @ (1 << np.arange(16)) for clip in clips for frame in clip.frames]
-    return np.concatenate([clip.times for clip in clips]), np.array(numbers)
+    return np.concatenate([clip.times for clip in clips]), shown_numbers(clips)
 
 
 def onset(path):
@@ -81,9 +74,17 @@ def test_recordings_joined_end_to_end_play_straight_through(tmp_path):
 
 
 def test_streams_stay_in_step_across_a_join():
-    clock = Clock(origin=1000, may_jump=True)
+    clock = Clock(origin=1000, longest_pause=60)
     assert [clock.time(0, 1000, 1), clock.time(1, 1000.5, 1)] == [0, 0.5]
     assert [clock.time(0, 7, 1), clock.time(1, 7.25, 1)] == [1, 1.25]
+
+
+def test_a_stream_that_starts_late_or_pauses_while_another_plays_is_no_join():
+    clock = Clock(origin=1000, longest_pause=60)
+    for second in range(200):
+        assert clock.time(0, 1000 + second, 1) == second
+        if second in (90, 190):
+            assert clock.time(1, 1000 + second, 1) == second
 
 
 def test_three_hours_in(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import msvsm
-from footage import FPS, HEIGHT, WIDTH, frame_at, tune, write_video
+from footage import FPS, HEIGHT, WIDTH, drifting, frame_at, tune, write_video
 from msvsm.collection import Collection, Segment
 from msvsm.config import load_config
 from msvsm.describe import describe, stored_query
@@ -20,14 +20,8 @@ from msvsm.search import conclude, sight
 CALIBRATIONS = sorted((Path(__file__).parents[2] / "reports" / "calibration").glob("*.json"))
 
 
-def slow(seed, start, end):
-    """A scene whose camera drifts, and which cuts every four seconds."""
-    times = np.arange(round(start * FPS), round(end * FPS)) / FPS
-    return [frame_at(seed, time // 4 * 4 + time % 4 / 4) for time in times]
-
-
 def inset(frames):
-    behind = [frame.copy() for frame in slow(9, 0, len(frames) / FPS)]
+    behind = [frame.copy() for frame in drifting(9, 0, len(frames) / FPS)]
     for frame, picture in zip(behind, frames, strict=True):
         frame[20:90, 50:174] = cv2.resize(picture, (124, 70), interpolation=cv2.INTER_AREA)
     return behind
@@ -35,7 +29,7 @@ def inset(frames):
 
 @pytest.fixture(scope="module")
 def ref(tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("papers") / "ref.mp4", slow(1, 0, 20), tune(1, 0, 20))
+    return write_video(tmp_path_factory.mktemp("papers") / "ref.mp4", drifting(1, 0, 20), tune(1, 0, 20))
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +45,7 @@ def found_in(references, query, config):
 
 def test_a_copy_is_located_by_picture_and_sound(ref, tmp_path):
     sound = np.r_[tune(2, 0, 3), tune(1, 4.5, 17.5), tune(3, 0, 3)]
-    query = write_video(tmp_path / "query.mp4", slow(2, 0, 3) + slow(1, 4.5, 17.5) + slow(3, 0, 3), sound)
+    query = write_video(tmp_path / "query.mp4", drifting(4, 0, 3) + drifting(1, 4.5, 17.5) + drifting(3, 0, 3), sound)
     [match] = msvsm.compare(query, ref, "paper", jobs=0)
     assert match.evidence == "picture+sound"
     assert (*match.query_span, *match.ref_span) == pytest.approx((3, 16, 4.5, 17.5), abs=1)
@@ -64,7 +58,7 @@ def test_a_copy_is_located_by_picture_and_sound(ref, tmp_path):
     ("edit", "flags"), [(lambda frames: list(map(np.fliplr, frames)), (True, False)), (inset, (False, True))]
 )
 def test_flipped_and_inset_copies_are_found_and_said_to_be_so(ref, tmp_path, edit, flags):
-    query = write_video(tmp_path / "query.mp4", edit(slow(1, 4, 16)))
+    query = write_video(tmp_path / "query.mp4", edit(drifting(1, 4, 16)))
     [match] = msvsm.compare(query, ref, "paper-visual", jobs=0)
     assert (match.mirrored, match.inset) == flags
     assert match.query_span == pytest.approx((0, 12), abs=5 / 6)

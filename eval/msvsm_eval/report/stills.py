@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
-from msvsm.media import Images, Needs, Source, VideoFile
+from msvsm.media import Source
 from msvsm.media.clips import Frame
+from msvsm.media.stills import frames_at
 from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_datasets.base import source_of
 from msvsm_eval.harness.subset import Subset
@@ -37,19 +38,16 @@ class Stills:
         def job(moment: Moment) -> Job[None]:
             videos = self.subset.queries if moment.side == "query" else self.subset.refs
             with suppress(Failure):
-                [frames[moment]] = yield Step(
-                    [partial(_still, source_of(moment.video, videos[moment.video]), moment.time)]
-                )
+                source = source_of(moment.video, videos[moment.video])
+                [frame] = yield Step([partial(_still, source, moment.time)])
+                if frame is not None:
+                    frames[moment] = frame
 
         if self.workers:
             self.workers.run("Taking frames", [(1, job(moment)) for moment in dict.fromkeys(moments)])
         return frames
 
 
-def _still(source: Source, time: float | None) -> Frame:
+def _still(source: Source, time: float | None) -> Frame | None:
     time = source.facts().seconds / 2 if time is None else time
-    if isinstance(source, VideoFile):
-        return source.still(time + 0.099, _PIXELS)  # it rounds down, which could land before a cut
-    assert isinstance(source, Images)
-    one = replace(source, paths=source.paths[: int(time) + 1][-1:])
-    return next(one.clips({"still": Needs(1, _PIXELS, colour=True)}))["still"].frames[0]
+    return frames_at(source, [time], _PIXELS).get(time)
