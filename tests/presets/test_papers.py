@@ -45,7 +45,8 @@ def found_in(references, query, config):
 
 def test_a_copy_is_located_by_picture_and_sound(ref, tmp_path):
     sound = np.r_[tune(2, 0, 3), tune(1, 4.5, 17.5), tune(3, 0, 3)]
-    query = write_video(tmp_path / "query.mp4", drifting(4, 0, 3) + drifting(1, 4.5, 17.5) + drifting(3, 0, 3), sound)
+    black = [np.zeros((HEIGHT, WIDTH, 3), np.uint8)] * 3 * FPS
+    query = write_video(tmp_path / "query.mp4", black + drifting(1, 4.5, 17.5) + black, sound)
     [match] = msvsm.compare(query, ref, "paper", jobs=0)
     assert match.evidence == "picture+sound"
     assert (*match.query_span, *match.ref_span) == pytest.approx((3, 16, 4.5, 17.5), abs=1)
