@@ -19,20 +19,25 @@ from msvsm.detectors.base import joined
 from msvsm.media import VideoFile
 
 _LOW_HALF = 0xFFFF
+_SEEING = "picture", "picture.verifier"
 
 
 class Distractors:
     def __init__(self, videos: Sequence[Path]) -> None:
-        detectors = load_config("default").detectors
+        detectors = load_config("default").describers
         pictures, sounds = [], []
         for path in videos:
             clips = next(VideoFile(path).clips({slot: one.needs() for slot, one in detectors.items()}))
             picture, sound = clips["picture"], clips["sound"]
-            negative = replace(picture, frames=[255 - frame for frame in picture.frames])
-            pictures.append((picture.span.seconds, detectors["picture"].describe(negative)))
+            negatives = {
+                slot: replace(clips[slot], frames=[255 - one for one in clips[slot].frames]) for slot in _SEEING
+            }
+            pictures.append(
+                (picture.span.seconds, {slot: detectors[slot].describe(negatives[slot]) for slot in _SEEING})
+            )
             sounds.append(detectors["sound"].describe(replace(sound, sound=sound.sound[::-1].copy()))["bits"])
         self._pictures, self._bits = pictures, np.concatenate(sounds)
-        self._signatures = np.concatenate([picture["signatures"] for _, picture in pictures])
+        self._signatures = np.concatenate([shot["picture"]["signatures"] for _, shot in pictures])
         self._block_seconds = 8 * 64 / 5512
 
     def make(self, seconds: float, seed: int) -> Described:
@@ -40,9 +45,9 @@ class Distractors:
         rng, end, shots = np.random.default_rng(seed), 0.0, []
         while end < seconds:
             length, shot = self._pictures[rng.integers(len(self._pictures))]
-            shots.append({**shot, "times": shot["times"] + end, "film_times": shot["film_times"] + end})
+            shots.append({slot: {**arrays, "times": arrays["times"] + end} for slot, arrays in shot.items()})
             end += length
-        picture = joined(shots)
+        picture, thumbnails = (joined([shot[slot] for shot in shots]) for slot in _SEEING)
         count = len(picture["signatures"])
         high, low = (self._signatures[rng.integers(len(self._signatures), size=count)] for _ in range(2))
         noise = np.bitwise_and.reduce(rng.integers(1 << 64, size=(3, count), dtype=np.uint64))  # one bit in eight
@@ -50,4 +55,4 @@ class Distractors:
         blocks = np.arange(int(end / self._block_seconds))
         high, low = (self._bits.take(blocks + rng.integers(len(self._bits)), axis=0, mode="wrap") for _ in range(2))
         sound = {"times": blocks * self._block_seconds, "bits": high >> 16 << 16 | low & _LOW_HALF}
-        return Described({"picture": picture, "sound": sound}, end)
+        return Described({"picture": picture, "picture.verifier": thumbnails, "sound": sound}, end)

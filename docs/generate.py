@@ -16,7 +16,7 @@ import typer
 
 from msvsm.cli.commands import app as library_app
 from msvsm.config import PRESETS, SearchSettings, preset_names
-from msvsm.detectors.base import Affects, Detector
+from msvsm.descriptions.base import Affects, Describer
 from msvsm.plugins import Plugin
 from msvsm_eval.cli.commands import app as harness_app
 
@@ -41,7 +41,12 @@ def settings() -> Iterator[str]:
         remark = (PRESETS / f"{name}.toml").read_text(encoding="utf-8").split("\n\n")[0]
         yield f"| `{name}` | {' '.join(line[2:] for line in remark.splitlines() if line.startswith('# '))} |"
     yield from _settings_table("\n## The search table", SearchSettings)
-    for kind, title in ("detectors", "Detectors"), ("matchers", "Matchers"), ("fusion", "Fusion rules"):
+    for kind, title in (
+        ("detectors", "Detectors"),
+        ("matchers", "Matchers"),
+        ("verifiers", "Verifiers"),
+        ("fusion", "Fusion rules"),
+    ):
         yield f"## {title}\n"
         for entry in sorted(distribution("msvsm").entry_points.select(group=f"msvsm.{kind}"), key=lambda e: e.name):
             yield from _settings_table(f"### {entry.name}", entry.load())
@@ -69,7 +74,7 @@ def _settings_table(heading: str, plugin: type[Plugin]) -> Iterator[str]:
         yield "| Setting | Default | Meaning |\n|---|---|---|"
         for name, field in plugin.model_fields.items():
             default = "none" if field.default is None or field.is_required() else f"`{json.dumps(field.default)}`"
-            shapes = issubclass(plugin, Detector) and not any(mark in field.metadata for mark in Affects)
+            shapes = issubclass(plugin, Describer) and not any(mark in field.metadata for mark in Affects)
             yield f"| `{name}`{' †' * shapes} | {default} | {' '.join(meanings[name].split())} |"
         yield ""
 

@@ -9,7 +9,7 @@ from msvsm.records import Match, Problem
 if TYPE_CHECKING:
     from msvsm.api import compare, dedupe
     from msvsm.config import Config, load_config
-    from msvsm.index import Index
+    from msvsm.library import Index
 
 __all__ = [
     "Config",
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # These bring numpy and the decoders with them, so they load on first use.
-_HOMES = {"Config": "config", "load_config": "config", "Index": "index", "compare": "api", "dedupe": "api"}
+_HOMES = {"Config": "config", "load_config": "config", "Index": "library", "compare": "api", "dedupe": "api"}
 
 
 def __getattr__(name: str) -> object:

@@ -7,11 +7,12 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from pydantic import Field, ValidationError
 
-from msvsm.detectors.base import Detector
+from msvsm.descriptions.base import Arrays, Describer
+from msvsm.detectors.base import Detector, describers_of
 from msvsm.errors import ConfigError
 from msvsm.fusion import FusionRule
 from msvsm.matchers.base import Matcher
@@ -21,6 +22,16 @@ PRESETS = Path(__file__).with_name("presets")
 MAX_BYTES = 1 << 20
 
 Table = dict[str, Any]
+
+_PARTS = ("matcher", "verifier")  # the tables inside a detector's, which are no settings of its own
+
+
+class Acceptance(TypedDict, total=False):
+    """The settings of `[search]` that one search may change. None leaves one as the configuration has it."""
+
+    min_score: float | None
+    min_seconds: float | None
+    evidence: str | None
 
 
 class SearchSettings(Plugin):
@@ -60,7 +71,7 @@ class Config:
             if not isinstance(settings, dict) or not isinstance(settings.get("plugin"), str):
                 raise ConfigError(f'{name}: [{key}] must be a table with a key plugin = "..."')
             names[key] = installed_as(kind, settings["plugin"])
-            own = {setting: value for setting, value in settings.items() if setting not in ("plugin", "matcher")}
+            own = {setting: value for setting, value in settings.items() if setting not in ("plugin", *_PARTS)}
             try:
                 plugin = load_plugin(kind, names[key])
             except ConfigError as error:
@@ -72,6 +83,10 @@ class Config:
         if not slots:
             raise ConfigError(f"{name}: names no detector; add a table such as [detectors.picture], or extend a preset")
         detectors = {slot: build("detectors", f"detectors.{slot}", one) for slot, one in slots.items()}
+        for slot, detector in detectors.items():
+            given, usual = slots[slot].get("verifier", {}), detector.default_verifier() or {}
+            if verifier := _merged(usual, given) if isinstance(given, dict) else given:
+                detectors[slot] = detector.with_verifier(build("verifiers", f"detectors.{slot}.verifier", verifier))
         matchers = {s: build("matchers", f"detectors.{s}.matcher", one.get("matcher")) for s, one in slots.items()}
         fusion = build("fusion", "fusion", table.get("fusion", {"plugin": "union"}))
         search = _validated(SearchSettings, table.get("search", {}), name, "search")
@@ -89,16 +104,36 @@ class Config:
             slot: dump(f"detectors.{slot}", one) | {"matcher": dump(f"detectors.{slot}.matcher", self.matchers[slot])}
             for slot, one in self.detectors.items()
         }
+        for slot, one in self.detectors.items():
+            if one.verifier or one.default_verifier():
+                detectors[slot]["verifier"] = (
+                    dump(f"detectors.{slot}.verifier", one.verifier) if one.verifier else False
+                )
         return {"detectors": detectors, "fusion": dump("fusion", self.fusion), "search": self.search.model_dump()}
 
+    @property
+    def describers(self) -> dict[str, Describer]:
+        """The detectors, and the verifiers that keep arrays of their own, whose slots end in ".verifier"."""
+        return describers_of(self.detectors)
+
     def shaping(self, slot: str, *, queries: bool = False) -> Table:
-        """All that decides how the detector in `slot` describes references (or queries)."""
-        return {"plugin": self.plugin_names[f"detectors.{slot}"], **self.detectors[slot].shaping(queries=queries)}
+        """All that decides how the detector or verifier in `slot` describes references (or queries)."""
+        return {"plugin": self.plugin_names[f"detectors.{slot}"], **self.describers[slot].shaping(queries=queries)}
 
     def with_search(self, **settings: Any) -> Config:
+        """This configuration with other values in its `[search]` table."""
         return replace(
             self, search=_validated(SearchSettings, self.search.model_dump() | settings, self.name, "search")
         )
+
+    def with_models(self, models: Mapping[str, Arrays]) -> Config:
+        """This configuration with an index's copies of the trained arrays, by slot."""
+        detectors = {}
+        for slot, detector in self.detectors.items():
+            if detector.verifier and (model := models.get(f"{slot}.verifier")) is not None:
+                detector = detector.with_verifier(detector.verifier.with_model(model))
+            detectors[slot] = detector.with_model(models[slot]) if slot in models else detector
+        return replace(self, detectors=detectors)
 
     def for_retrieval(self) -> Config:
         """For ranking whole videos: no sharpening of edges, and no samples that only that would read."""
@@ -157,7 +192,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
 
 def _merged(base: Table, changes: Table) -> Table:
     if changes.get("plugin", base.get("plugin")) != base.get("plugin"):
-        base = {key: value for key, value in base.items() if key == "matcher"}
+        base = {key: value for key, value in base.items() if key in _PARTS}
     return base | {
         key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
         for key, value in changes.items()

@@ -28,5 +28,9 @@ class StorageError(MsvsmError):
     """An index or output folder cannot be opened, written or trusted."""
 
 
+class ClusterError(MsvsmError):
+    """A cluster cannot be reached, or has lost all its workers."""
+
+
 class DataError(MsvsmError):
     """A data set, a file of predictions or a file of features is not as expected."""

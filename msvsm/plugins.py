@@ -1,4 +1,4 @@
-"""Finding detectors, matchers, fusion rules and data sets by name. Ours come in by the same door as anyone's."""
+"""Finding plugins by name. Ours come in by the same door as anyone's."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from msvsm.errors import ConfigError
 
-Kind = Literal["detectors", "matchers", "fusion", "datasets"]
+Kind = Literal["detectors", "matchers", "verifiers", "fusion", "datasets"]
 
 
 class Plugin(BaseModel):

@@ -25,6 +25,10 @@ class Span(NamedTuple):
     def overlap(self, other: Span) -> float:
         return max(0.0, min(self.end, other.end) - max(self.start, other.start))
 
+    def clipped(self, other: Span) -> Span:
+        """The part that lies in `other`. If there is none, it ends before it starts."""
+        return Span(max(self.start, other.start), min(self.end, other.end))
+
     def padded(self, seconds: float) -> Span:
         return Span(self.start - seconds, self.end + seconds)
 
@@ -59,6 +63,8 @@ class Match:
     picture_score: float = 0.0
     sound_score: float = 0.0
     still: bool = False  # nothing changes in the segment, so the picture cannot fix its offset
+    query_track: int = 0  # the sound tracks that matched, counted from 1; 0 where no sound did
+    ref_track: int = 0
 
     @property
     def query_span(self) -> Span:

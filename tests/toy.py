@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from msvsm.collection import Collection, Segment
+from msvsm.descriptions.collection import Collection
+from msvsm.descriptions.described import Described
 from msvsm.detectors.base import Detector, Similarity
 from msvsm.matchers.base import Probe
 from msvsm.media import Needs
@@ -41,8 +42,8 @@ def seconds_of(description):
 
 def probe_of(query, refs, detector=None, costs=None):
     detector = detector or Moments()
-    videos = {name: (seconds_of(ref), {"slot": ref}) for name, ref in refs.items()}
-    collection = Collection([Segment.of({"slot": detector}, videos)])
+    videos = {name: Described({"slot": ref}, seconds_of(ref)) for name, ref in refs.items()}
+    collection = Collection.of({"slot": detector}, videos)
     return Probe(detector, query, collection, "slot", costs or Costs(), Span(0, seconds_of(query)))
 
 

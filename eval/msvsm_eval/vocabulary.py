@@ -33,8 +33,8 @@ def train_vocabulary(
     """Train a vocabulary for the sift-bow and key-frames detectors. Name it in their `vocabulary` setting."""
     import numpy as np
 
-    from msvsm.detectors.sift.points import DIMENSIONS, find_points
-    from msvsm.detectors.sift_bow import SiftBow
+    from msvsm.detectors.published.sift.points import DIMENSIONS, find_points
+    from msvsm.detectors.published.sift_bow import SiftBow
 
     if words % 2:
         raise typer.BadParameter(
@@ -67,8 +67,8 @@ def trained(descriptors: np.ndarray, words: int, seed: int) -> dict[str, np.ndar
     from sklearn.cluster import MiniBatchKMeans
     from sklearn.decomposition import PCA
 
-    from msvsm.detectors.sift.points import MIRRORED
-    from msvsm.detectors.sift.vocabulary import nearest_words, with_mirror_images
+    from msvsm.detectors.published.sift.points import MIRRORED
+    from msvsm.detectors.published.sift.vocabulary import nearest_words, with_mirror_images
 
     # Each descriptor is first turned to one side of the mirror: the side on which its nearest word lies.
     handedness = descriptors - descriptors[:, MIRRORED]

@@ -11,11 +11,12 @@ from msvsm.cli import options, rows
 from msvsm.cli.options import Format
 from msvsm.cli.terminal import finish, progress_bar, say
 from msvsm.errors import StorageError
-from msvsm.names import counted, inert_path, printable
+from msvsm.support.names import counted, inert_path, printable
 
 if TYPE_CHECKING:
-    from msvsm.index import Examination, Index
-    from msvsm.output import OutputFolder
+    from msvsm.config import Acceptance
+    from msvsm.library import Examination, Index
+    from msvsm.support.output import OutputFolder
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -46,7 +47,9 @@ def main(
 
 @app.command(epilog=_examples("index films adverts --index library.index --exclude '*.proxy.mp4'"))
 def index(
-    paths: Annotated[list[str], Argument(metavar="PATH", help="Files, or folders to look through.")],
+    paths: Annotated[
+        list[str], Argument(metavar="PATH", callback=options.expanded, help="Files, or folders to look through.")
+    ],
     folder: options.IndexDir,
     config: options.ConfigName = None,
     exclude: options.Exclude = None,
@@ -58,11 +61,13 @@ def index(
 
     Only new and changed files are read. Work is saved as it goes, so a run that was stopped can be run again.
     """
-    from msvsm.index import Index
+    from msvsm.library import Index
 
     with progress_bar(quiet) as progress:
         library = Index(folder, config, jobs=jobs, scheduler=scheduler, progress=progress)
         added = library.add(paths, exclude=exclude or ())
+    for name, why in added.renewed.items() if not quiet else ():
+        say(f"described again {name}: {why}")
     counts = {
         "already known by content": len(added.reused),
         "moved": len(added.moved),
@@ -71,7 +76,10 @@ def index(
     }
     notes = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     holds = counted(library.info().videos, "video")
-    finish(added.problems, "" if quiet else f"{len(added.described):,} described{notes}; the index holds {holds}")
+    finish(
+        added.problems,
+        "" if quiet else f"{len({*added.described, *added.renewed}):,} described{notes}; the index holds {holds}",
+    )
 
 
 @app.command(
@@ -81,7 +89,9 @@ def index(
     )
 )
 def search(
-    queries: Annotated[list[str], Argument(metavar="QUERY", help="Files, or folders to look through.")],
+    queries: Annotated[
+        list[str], Argument(metavar="QUERY", callback=options.expanded, help="Files, or folders to look through.")
+    ],
     folder: options.IndexDir,
     config: options.ConfigName = None,
     output: options.OutputFormat = Format.TABLE,
@@ -100,15 +110,17 @@ def search(
 
     The indexed files themselves are not needed. A query that is in the index is not reported as its own copy.
     """
-    from msvsm.index import Index
+    from msvsm.library import Index
 
     page = _report_folder(report)
     with (
         progress_bar(quiet) as progress,
         Index(folder, config, jobs=jobs, scheduler=scheduler, progress=progress) as library,
     ):
-        _accept(library, min_score=min_score, min_seconds=min_seconds, evidence=evidence)
-        found = library.examine(queries, ignore=ignore or (), exclude=exclude or (), trace=bool(page), itself=False)
+        acceptance = _acceptance(min_score, min_seconds, evidence)
+        found = library.examine(
+            queries, ignore=ignore or (), exclude=exclude or (), trace=bool(page), itself=False, **acceptance
+        )
         _present(library, found, output, show_all, page)
     finish(found.problems, _report_note(page, quiet))
 
@@ -133,7 +145,7 @@ def compare(
     It needs no index, and leaves nothing behind.
     """
     from msvsm.api import examine_pair
-    from msvsm.index.library import Index, scratch_folder
+    from msvsm.library.index import Index, scratch_folder
 
     page = _report_folder(report)
     with (
@@ -141,8 +153,8 @@ def compare(
         progress_bar(quiet) as progress,
         Index(folder, config, jobs=jobs, progress=progress) as library,
     ):
-        _accept(library, min_score=min_score, min_seconds=min_seconds, evidence=evidence)
-        found = examine_pair(library, a, b, ignore=ignore or (), trace=bool(page))
+        acceptance = _acceptance(min_score, min_seconds, evidence)
+        found = examine_pair(library, a, b, ignore=ignore or (), trace=bool(page), **acceptance)
         _present(library, found, output, show_all, page)
     finish(found.problems, _report_note(page, quiet))
 
@@ -150,7 +162,10 @@ def compare(
 @app.command(epilog=_examples("dedupe downloads", "dedupe downloads --index library.index --report duplicates"))
 def dedupe(
     paths: Annotated[
-        list[str] | None, Argument(metavar="PATH", help="Files or folders. Left out: all that the index holds.")
+        list[str] | None,
+        Argument(
+            metavar="PATH", callback=options.expanded, help="Files or folders. Left out: all that the index holds."
+        ),
     ] = None,
     folder: Annotated[
         Path | None,
@@ -175,7 +190,7 @@ def dedupe(
     from msvsm.api import kept_or_scratch
     from msvsm.cli.tables import print_duplicates
     from msvsm.duplicates import Copy, find_duplicates
-    from msvsm.index import Index
+    from msvsm.library import Index
 
     page = _report_folder(report)
     with (
@@ -183,8 +198,7 @@ def dedupe(
         progress_bar(quiet) as progress,
         Index(place, config, jobs=jobs, scheduler=scheduler, progress=progress) as library,
     ):
-        _accept(library, min_score=min_score)
-        found = find_duplicates(library, paths or None, ignore=ignore or (), exclude=exclude or ())
+        found = find_duplicates(library, paths or None, ignore=ignore or (), exclude=exclude or (), min_score=min_score)
         copies = [{"group": n} | rows.row_of(copy) for n, group in enumerate(found.groups, 1) for copy in group]
         if output is Format.TABLE:
             print_duplicates(found)
@@ -193,9 +207,9 @@ def dedupe(
         else:
             rows.print_json({"duplicates": copies, "contained": [rows.row_of(one) for one in found.contained]})
         if page:
-            from msvsm.report import report_duplicates
+            from msvsm.report.page import report_duplicates
 
-            report_duplicates(page, library, found)
+            report_duplicates(page, library, found, min_score=min_score)
     finish(found.problems, _report_note(page, quiet))
 
 
@@ -209,7 +223,7 @@ def info(
 ) -> None:
     """Say what an index holds."""
     from msvsm.cli import tables
-    from msvsm.index import Index
+    from msvsm.library import Index
 
     library = Index(folder)
     if check and (damaged := library.check()):
@@ -235,7 +249,8 @@ def info(
 def remove(
     folder: options.IndexDir,
     paths: Annotated[
-        list[str] | None, Argument(metavar="PATH", help="Files or folders, which need not exist any more.")
+        list[str] | None,
+        Argument(metavar="PATH", callback=options.expanded, help="Files or folders, which need not exist any more."),
     ] = None,
     missing: Annotated[
         bool, Option("--missing", help="Only the files that are gone. Refuses if a folder seems to be offline.")
@@ -249,7 +264,7 @@ def remove(
     """
     if damaged == bool(paths or missing):
         raise typer.BadParameter("give files, folders or --missing; or else --damaged alone", param_hint="PATH")
-    from msvsm.index import Index
+    from msvsm.library import Index
 
     library = Index(folder)
     if damaged:
@@ -257,16 +272,17 @@ def remove(
     else:
         removed = library.remove_missing(paths or ()) if missing else library.remove(paths or ())
     holds = counted(library.info().videos, "video")
+    if not removed.space_freed:
+        say(f"{folder}: the disk is too full to give the space back now; the next `index` or `remove` will")
     finish(removed.problems, "" if quiet else f"{len(removed.names):,} removed; the index holds {holds}")
 
 
-def _accept(library: "Index", **settings: object) -> None:
-    given = {name: getattr(value, "value", value) for name, value in settings.items() if value is not None}
-    library.config = library.config.with_search(**given)
+def _acceptance(min_score: float | None, min_seconds: float | None, evidence: options.Kind | None) -> "Acceptance":
+    return {"min_score": min_score, "min_seconds": min_seconds, "evidence": evidence.value if evidence else None}
 
 
 def _report_folder(path: Path | None) -> "OutputFolder | None":
-    from msvsm.output import OutputFolder
+    from msvsm.support.output import OutputFolder
 
     return OutputFolder(path, "index.html") if path else None
 
@@ -288,7 +304,7 @@ def _present(
     else:
         rows.print_json([rows.row_of(match) for match in matches])
     if page:
-        from msvsm.report import report_matches
+        from msvsm.report.page import report_matches
 
         report_matches(page, library, found, rejected=show_all)
 

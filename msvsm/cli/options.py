@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import glob
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +20,13 @@ class Kind(StrEnum):
     PICTURE = "picture"
     SOUND = "sound"
     BOTH = "picture+sound"
+
+
+def expanded(paths: list[str] | None) -> list[str] | None:
+    """Expand * and ? in paths on Windows, whose shells do not, and whose names cannot hold them. Brackets stay."""
+    if paths is None or sys.platform != "win32":
+        return paths
+    return [name for path in paths for name in sorted(glob.glob(path.replace("[", "[[]"))) or [path]]  # noqa: PTH207
 
 
 IndexDir = Annotated[Path, Option("--index", metavar="DIR", help="The index's folder.", readable=False)]

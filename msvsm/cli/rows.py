@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
-from msvsm.names import inert_path
 from msvsm.records import Match
+from msvsm.support.names import inert_path
 
 Row = Mapping[str, Any]
 MATCH_COLUMNS = [field.name for field in fields(Match)]

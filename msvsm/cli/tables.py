@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from msvsm import wording
 from msvsm.duplicates import Duplicates
-from msvsm.index import Info
-from msvsm.names import clock, counted, printable
+from msvsm.library import Info
 from msvsm.records import Match
+from msvsm.report import wording
+from msvsm.support.names import clock, counted, printable
 
 _MATCH_HEADINGS = ["Query", "Share", "Reference", "Share", "Score", "Evidence", "Changes", "Copied from"]
 
@@ -61,7 +61,7 @@ def _match_cells(match: Match) -> list[str]:
         wording.stretch(match.ref_span),
         wording.coverage([match.ref_span], match.ref_seconds),
         f"{match.score:.2f}" + ("" if match.accepted else " rejected"),
-        match.evidence,
+        wording.evidence(match),
         wording.changes(match) or "-",
         wording.short_name(match.ref_id),
     ]

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from msvsm.errors import MsvsmError
-from msvsm.names import printable
 from msvsm.records import Problem
+from msvsm.support.names import printable
 from msvsm.work import ONE_THREAD
 
 if TYPE_CHECKING:
@@ -26,11 +26,13 @@ FAILED, INCOMPLETE, INTERRUPTED = 1, 3, 130
 def run(app: typer.Typer, name: str) -> None:
     """Run a command line. A failure is one line and exit code 1; set MSVSM_DEBUG to see its traceback."""
     os.environ.update(ONE_THREAD | dict(os.environ))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers and scratch files go with us
+    for stop in (one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP", "SIGBREAK")):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, signal.default_int_handler)  # so that workers and scratch files go with us
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # a name's bytes come out as they are
     try:
-        typer.main.get_command(app)(prog_name=name)
+        typer.main.get_command(app)(prog_name=name, windows_expand_args=False)  # it would expand quoted globs too
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:

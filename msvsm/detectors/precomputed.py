@@ -19,7 +19,7 @@ from msvsm.errors import DataError, MediaError
 from msvsm.media import Clip, Facts, Needs, Source
 from msvsm.media.clips import WHOLE
 from msvsm.records import Span
-from msvsm.sampling import spacing_of
+from msvsm.timing.sampling import spacing_of
 
 _ARRAYS = ("video_ids", "timestamps", "features")
 

@@ -4,39 +4,37 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 
-from msvsm.config import Config
-from msvsm.describe import stored_query
 from msvsm.duplicates import grouping
 from msvsm.duplicates.copies import Copy, Duplicates, best_first
 from msvsm.duplicates.overlaps import Overlaps
-from msvsm.files import Inputs, is_gone, listed, without_links
-from msvsm.ignoring import discounted
-from msvsm.index import Index
-from msvsm.index.adding import is_current
-from msvsm.index.catalogue import FileRow, VideoRow, has_catalogue, open_catalogue
-from msvsm.index.snapshot import Ticket, redeem
-from msvsm.index.upkeep import files_under
+from msvsm.index.catalogue import require_index
+from msvsm.index.contents import IndexedFile, names_under
+from msvsm.index.snapshot import SnapshotHandle
+from msvsm.library import Index
 from msvsm.media import Source
-from msvsm.records import Costs, Match, Problem
-from msvsm.search import Sighting, conclude, sight
-from msvsm.work.jobs import Failure, Job, Shared, Step, Workers
+from msvsm.media.files import Inputs, listed, without_links
+from msvsm.records import Match, Problem
 
 
 def find_duplicates(
-    index: Index, paths: Inputs | None, *, ignore: Inputs = (), exclude: Sequence[str] = ()
+    index: Index,
+    paths: Inputs | None,
+    *,
+    ignore: Inputs = (),
+    exclude: Sequence[str] = (),
+    min_score: float | None = None,
 ) -> Duplicates:
     """The duplicates of `paths` among themselves and all else in `index`. With None, those of the whole index."""
     with index, index.ignoring(ignore) as ignored:
         names, problems = _indexed(index, paths, exclude)
-        files, videos = _contents(index.path)
-        chosen = [file for file in files if names is None or file.name in names]
+        require_index(index.path)
+        files = index.files()
+        chosen = [file for file in files.values() if names is None or file.name in names]
         asked = {file.digest for file in chosen}
-        search = _Search(index.workers, StoredSearch(Shared(index.config), index.ticket(), ignored), videos)
-        copies = _copies(files, videos, search.explore(asked))
+        search = _Search(index, files, ignored, min_score)
+        copies = _copies(files.values(), search.explore(asked))
     problems += [Problem(file.name, search.failures[file.digest]) for file in chosen if file.digest in search.failures]
     asked &= copies.keys()
     leader = grouping.leaders(copies, search.overlaps)
@@ -48,38 +46,15 @@ def find_duplicates(
     )
 
 
-@dataclass(frozen=True)
-class StoredSearch:
-    """The task of searching an index for one of its own videos. All ids are digests."""
-
-    config: Shared[Config]
-    index: Ticket
-    ignored: Ticket | None = None
-
-    def __call__(
-        self, digest: str, among: Sequence[str] | None = None, *, trace: bool = False
-    ) -> tuple[list[Match], list[Sighting]]:
-        """The accepted matches and the detectors' sightings, in `among` or else in all the other videos."""
-        config, snapshot, costs = self.config.value, redeem(self.index), Costs()
-        if digest not in snapshot.videos:  # another process has just removed it
-            return [], []
-        described = snapshot.described(digest, list(config.detectors))
-        collection = snapshot.collection.without(digest) if among is None else snapshot.collection.only(among)
-        sightings, ignored = [], []
-        for piece in stored_query(described, config):
-            sightings += sight(digest, piece, collection, config, costs, trace=trace)
-            if self.ignored:
-                ignored += sight(digest, piece, redeem(self.ignored).collection, config, costs)
-        matches = discounted(conclude(sightings, described.seconds, config), ignored, config.search)
-        matched = {match.ref_id for match in matches if match.accepted}
-        kept = [one for one in sightings if one.match.accepted and one.match.ref_id in matched]
-        return [match for match in matches if match.accepted], kept
-
-
 class _Search:
-    def __init__(self, workers: Workers, task: StoredSearch, videos: Mapping[str, VideoRow]) -> None:
-        self._workers, self._task, self._videos = workers, task, videos
-        self.overlaps = Overlaps(videos)
+    """It knows each content by its digest, and searches for one of its files."""
+
+    def __init__(
+        self, index: Index, files: Mapping[str, IndexedFile], ignored: SnapshotHandle | None, min_score: float | None
+    ) -> None:
+        self._index, self._files, self._ignored, self._min_score = index, files, ignored, min_score
+        self._videos = {file.digest: file for file in files.values()}
+        self.overlaps = Overlaps(self._videos)
         self.failures: dict[str, str] = {}
 
     def explore(self, asked: set[str]) -> set[str]:
@@ -95,20 +70,26 @@ class _Search:
         return [(a, b) for a in digests for b in self.overlaps.others(a) if self.overlaps.may_be_alike(a, b)]
 
     def _run(self, stage: str, digests: set[str], *, itself: bool = False) -> None:
-        self._workers.run(stage, [(1 + self._videos[one].seconds, self._job(one, itself)) for one in sorted(digests)])
-
-    def _job(self, digest: str, itself: bool) -> Job[None]:
-        try:
-            [(matches, sightings)] = yield Step([partial(self._task, digest, [digest] if itself else None)])
-        except Failure as failure:
-            self.failures[digest] = str(failure)
-            return
-        matches = [match for match in matches if match.ref_id in self._videos]
+        files = [self._videos[digest] for digest in sorted(digests)]
+        among = {file.name: [file.name] for file in files} if itself else None
+        found = self._index.examine_stored(
+            files, among=among, ignored=self._ignored, stage=stage, min_score=self._min_score
+        )
+        self.failures |= {self._files[problem.path].digest: problem.cause for problem in found.problems}
+        matches = self._by_digest(found.accepted())
         heard = [match for match in matches if match.evidence == "sound"]
-        # A match of picture and sound has the picture's times, so the sound's own come from its sightings.
-        both = {match.ref_id for match in matches if match.evidence == "picture+sound"}
-        heard += [one.match for one in sightings if one.match.evidence == "sound" and one.match.ref_id in both]
+        # A match of picture and sound has the picture's times, and the sound's own may differ.
+        both = {(match.query_id, match.ref_id) for match in matches if match.evidence == "picture+sound"}
+        heard += [match for match in self._by_digest(found.heard) if (match.query_id, match.ref_id) in both]
         self.overlaps.add((match for match in matches if "picture" in match.evidence), heard)
+
+    def _by_digest(self, matches: Iterable[Match]) -> list[Match]:
+        """Less those with a file that another process has added meanwhile."""
+        return [
+            replace(match, query_id=self._files[match.query_id].digest, ref_id=self._files[match.ref_id].digest)
+            for match in matches
+            if match.ref_id in self._files
+        ]
 
 
 def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tuple[set[str] | None, list[Problem]]:
@@ -117,29 +98,23 @@ def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tupl
         return None, []
     given = listed(paths)
     absent = [one for one in given if not isinstance(one, Source) and not os.path.lexists(one)]
-    offline: list[FileRow] = []
-    if absent and has_catalogue(index.path):
-        known = [file for file in _contents(index.path)[0] if not is_gone(file.name, file.device)]
-        offline, unknown = files_under(known, absent)
+    offline: set[str] = set()
+    if absent:
+        offline, unknown = names_under((name for name, file in index.files().items() if not file.is_gone), absent)
         strangers = {problem.path for problem in unknown}
         given = [one for one in given if isinstance(one, Source) or one not in absent or os.fspath(one) in strangers]
     added = index.add(given, exclude=exclude)
-    return {*added.described, *added.reused, *added.unchanged, *(file.name for file in offline)}, added.problems
+    return {*added.described, *added.reused, *added.unchanged, *offline}, added.problems
 
 
-def _contents(folder: Path) -> tuple[list[FileRow], dict[str, VideoRow]]:
-    with open_catalogue(folder) as catalogue, catalogue.transaction():
-        return catalogue.all(FileRow), {video.digest: video for video in catalogue.all(VideoRow)}
-
-
-def _copies(files: Sequence[FileRow], videos: Mapping[str, VideoRow], wanted: set[str]) -> dict[str, list[Copy]]:
+def _copies(files: Iterable[IndexedFile], wanted: set[str]) -> dict[str, list[Copy]]:
     """The files of the `wanted` contents. One that was deleted or overwritten must never pass for a copy to keep."""
-    rows = {file.name: file for file in files if file.digest in wanted and not is_gone(file.name, file.device)}
+    present = {file.name: file for file in files if file.digest in wanted and not file.is_gone}
     copies: dict[str, list[Copy]] = {}
-    for name in without_links(sorted(rows)):
-        video, online = videos[rows[name].digest], os.path.exists(name)  # noqa: PTH110 (it never raises)
-        if not online or is_current(rows[name]):
-            shape = video.width, video.height, video.seconds, round(8 * video.size / (video.seconds or 1)), video.size
-            copy = Copy(name, *shape, bool(video.has_sound), bool(video.damage), online)
-            copies.setdefault(video.digest, []).append(copy)
+    for name in without_links(sorted(present)):
+        file, online = present[name], os.path.exists(name)  # noqa: PTH110 (it never raises)
+        if not online or file.is_current:
+            facts, bit_rate = file.facts, round(8 * file.facts.bytes / (file.seconds or 1))
+            shape = facts.width, facts.height, file.seconds, bit_rate, facts.bytes
+            copies.setdefault(file.digest, []).append(Copy(name, *shape, facts.has_sound, bool(file.damage), online))
     return {digest: best_first(same) for digest, same in copies.items()}

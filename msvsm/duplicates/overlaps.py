@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from msvsm.index.catalogue import VideoRow
+from msvsm.index.contents import IndexedFile
 from msvsm.records import Match, Span, covered_seconds
 
 # Shares of a video. Two that each have much of their own, as after a long shared intro, fail `_NEARLY_ALL`.
@@ -29,7 +29,7 @@ class Shown:
 class Overlaps:
     """Accepted matches between videos, by digest. A video's match with itself shows how much of it can match at all."""
 
-    def __init__(self, videos: Mapping[str, VideoRow]) -> None:
+    def __init__(self, videos: Mapping[str, IndexedFile]) -> None:
         self._videos = videos
         self._shown: dict[str, dict[str, Shown]] = defaultdict(lambda: defaultdict(Shown))
 
@@ -52,7 +52,7 @@ class Overlaps:
         return self._part(video, [span for other in others for span in self._held(video, other)])
 
     def may_be_alike(self, a: str, b: str) -> bool:
-        same_kind = bool(self._videos[a].width) == bool(self._videos[b].width)
+        same_kind = bool(self._videos[a].facts.width) == bool(self._videos[b].facts.width)
         return same_kind and min(self.share(a, [b]), self.share(b, [a])) >= _WORTH_A_LOOK
 
     def plainly_alike(self, a: str, b: str) -> bool:
@@ -69,12 +69,12 @@ class Overlaps:
 
     def _held(self, video: str, other: str) -> list[Span]:
         shown = self._shown[video].get(other, Shown())
-        if not self._videos[video].width:
+        if not self._videos[video].facts.width:
             return shown.heard
         return [] if covered_seconds(shown.framing) > _HALF * covered_seconds(shown.seen) else shown.seen
 
     def _static(self, a: str, b: str) -> bool:
-        return bool(self._videos[a].width) and self._part(a, self._shown[a][b].moving) < _HALF
+        return bool(self._videos[a].facts.width) and self._part(a, self._shown[a][b].moving) < _HALF
 
     def _sound_differs(self, a: str, b: str) -> bool:
         audible = min(self._part(x, self._shown[x][x].heard) for x in (a, b))

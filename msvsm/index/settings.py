@@ -7,15 +7,16 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from msvsm import arrayfile
 from msvsm.config import Config
 from msvsm.errors import ConfigError
-from msvsm.index.catalogue import Catalogue, SettingRow
+from msvsm.index.catalogue import Catalogue
+from msvsm.index.rows import SettingRow
+from msvsm.support import arrayfile
 
 
 def setting_rows(config: Config) -> list[SettingRow]:
     models = io.BytesIO()
-    arrayfile.write(models, {slot: dict(detector.model) for slot, detector in config.detectors.items()})
+    arrayfile.write(models, {slot: dict(describer.model) for slot, describer in config.describers.items()})
     return [
         SettingRow("name", json.dumps(config.name).encode()),
         SettingRow("config", json.dumps(config.as_table()).encode()),
@@ -28,16 +29,16 @@ def stored_config(catalogue: Catalogue) -> Config:
     with catalogue.transaction():
         values = dict(catalogue.all(SettingRow))
     config = Config.from_table(f"the index {catalogue.folder}", json.loads(values["config"]))
-    models = arrayfile.read(values["models"])
-    detectors = {slot: detector.with_model(models[slot]) for slot, detector in config.detectors.items()}
-    return replace(config, name=json.loads(values["name"]), detectors=detectors)
+    return replace(config.with_models(arrayfile.read(values["models"])), name=json.loads(values["name"]))
 
 
 def refuse_if_different(given: Config, own: Config, index: object, *, writing: bool) -> None:
-    """A search may leave detectors out. Nothing may change how they describe references."""
+    """A search may leave slots out, and a writer may add some. Nothing may change how one describes references."""
     differences = list(_differences(given, own))
     if writing:
-        differences += [f"detectors.{slot} is left out" for slot in own.detectors if slot not in given.detectors]
+        differences += [f"detectors.{slot} is left out" for slot in own.describers if slot not in given.describers]
+    elif lacking := [slot for slot in given.describers if slot not in own.describers]:
+        differences += [f"the index has no detectors.{slot}, which `msvsm index --config` adds" for slot in lacking]
     if differences:
         raise ConfigError(
             f"{index}: the index was made with {own.name!r}, and {given.name!r} would describe videos differently: "
@@ -46,10 +47,7 @@ def refuse_if_different(given: Config, own: Config, index: object, *, writing: b
 
 
 def _differences(given: Config, own: Config) -> Iterator[str]:
-    for slot in given.detectors:
-        if slot not in own.detectors:
-            yield f"the index has no detectors.{slot}"
-            continue
+    for slot in (slot for slot in given.describers if slot in own.describers):
         new, old = given.shaping(slot), own.shaping(slot)
         for key in ["plugin"] if new["plugin"] != old["plugin"] else new:
             if new[key] != old[key]:

@@ -7,52 +7,52 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from msvsm.collection import Collection, Segment
-from msvsm.describe import Described
-from msvsm.index.catalogue import FileRow, SegmentRow, VideoRow, open_catalogue
+from msvsm.descriptions.collection import Collection, Segment, Track
+from msvsm.index.catalogue import open_catalogue
+from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow, VideoRow
 from msvsm.index.segments import read_segments
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The collection's ids are digests, so a content is matched once however many names it has."""
+    """The collection knows videos by their digests, so a content is matched once however many names it has."""
 
     collection: Collection
-    videos: dict[str, VideoRow]
     digests: dict[str, str]  # by name
     names: dict[str, list[str]]  # by digest
 
-    def described(self, digest: str, slots: list[str]) -> Described:
-        return Described({s: self.collection.description(s, digest) for s in slots}, self.videos[digest].seconds)
-
 
 @dataclass(frozen=True)
-class Ticket:
-    """What a task carries in place of an index. A worker opens each ticket once."""
+class SnapshotHandle:
+    """What a task carries in place of an index. Each process opens a handle once."""
 
     folder: Path
     token: str = field(default_factory=lambda: secrets.token_hex(8))
 
+    def open(self) -> Snapshot:
+        return _opened(self)
 
-@lru_cache(maxsize=2)
-def redeem(ticket: Ticket) -> Snapshot:
-    return take_snapshot(ticket.folder)
+
+@lru_cache(maxsize=4)
+def _opened(handle: SnapshotHandle) -> Snapshot:
+    return take_snapshot(handle.folder)
 
 
 def take_snapshot(folder: Path) -> Snapshot:
+    """Map the index in `folder`. Raises `StorageError` if it is absent or damaged."""
     # No writer can commit, and so none can delete a segment, until the transaction ends with all of them mapped.
     with open_catalogue(folder) as catalogue, catalogue.transaction():
-        rows, files, videos = catalogue.all(SegmentRow), catalogue.all(FileRow), catalogue.all(VideoRow)
+        rows, files = catalogue.all(SegmentRow), catalogue.all(FileRow)
+        videos, descriptions = catalogue.all(VideoRow), catalogue.all(DescriptionRow)
         stacks = read_segments(folder, rows)
     digests = {file.name: file.digest for file in files}
     names: dict[str, list[str]] = {}
     for name, digest in digests.items():
         names.setdefault(digest, []).append(name)
-    ids: dict[str, list[str | None]] = {row.name: [None] * row.videos for row in rows}
-    seconds = {row.name: [0.0] * row.videos for row in rows}
-    named = {video.digest: video for video in videos if video.digest in names}
-    for video in named.values():
-        ids[video.segment][video.position], seconds[video.segment][video.position] = video.digest, video.seconds
-    return Snapshot(
-        Collection([Segment(ids[name], seconds[name], stacks[name]) for name in ids]), named, digests, names
-    )
+    tracks: dict[str, list[Track | None]] = {row.name: [None] * row.entries for row in rows}
+    for one in descriptions:
+        if one.digest in names and one.detail == "full":
+            tracks[one.segment][one.position] = Track(one.digest, one.track)
+    segments = [Segment(row.slot, tracks[row.name], stacks[row.name]) for row in rows]
+    seconds = {video.digest: video.seconds for video in videos if video.digest in names}
+    return Snapshot(Collection(segments, seconds), digests, names)

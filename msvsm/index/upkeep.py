@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msvsm.errors import StorageError
-from msvsm.files import StrPath, full_name, is_gone
-from msvsm.index.catalogue import CATALOGUE, FORMAT, Catalogue, FileRow, SegmentRow, VideoRow, open_catalogue
+from msvsm.index.catalogue import CATALOGUE, Catalogue, open_catalogue
+from msvsm.index.contents import names_under
+from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow
 from msvsm.index.segments import DamagedSegment, read_segment
 from msvsm.index.settings import stored_config
 from msvsm.index.writer import open_writer
-from msvsm.names import counted
+from msvsm.media.files import StrPath, is_gone
 from msvsm.records import Problem
+from msvsm.support.names import counted
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Removed:
 
     names: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    space_freed: bool = True  # False if the disk was too full for that; the next change to the index frees it
 
 
 def info(folder: Path) -> Info:
@@ -42,8 +45,9 @@ def info(folder: Path) -> Info:
         name = stored_config(catalogue).name
         with catalogue.transaction():
             rows, (videos, seconds) = catalogue.all(SegmentRow), catalogue.totals()
-        size = (folder / CATALOGUE).stat().st_size + sum(row.size for row in rows)
-    return Info(videos, seconds, size, len(rows), name, FORMAT)
+        sizes = {row.file: row.size for row in rows}
+        size = (folder / CATALOGUE).stat().st_size + sum(sizes.values())
+    return Info(videos, seconds, size, len(sizes), name, catalogue.format)
 
 
 def check(folder: Path) -> list[Problem]:
@@ -53,25 +57,22 @@ def check(folder: Path) -> list[Problem]:
             catalogue.check()
             rows = catalogue.all(SegmentRow)
         # A segment that a writer has merged away meanwhile is missing too, but no file is in it any more.
-        return [
-            Problem(file.name, f"its description is in the damaged {row.name}")
-            for row in _damaged(folder, rows)
-            for file in _files_in(catalogue, row)
-        ]
+        damaged = {file.name: row.file for row in _damaged(folder, rows) for file in _files_in(catalogue, row)}
+    return [Problem(name, f"its description is in the damaged {file}") for name, file in damaged.items()]
 
 
 def remove(folder: Path, paths: Sequence[StrPath]) -> Removed:
     with open_writer(folder) as writer:
-        files, problems = files_under(writer.catalogue.all(FileRow), paths)
+        files, problems = _files_under(writer.catalogue.all(FileRow), paths)
         writer.commit({}, dropped=files)
-    return Removed(sorted(file.name for file in files), problems)
+    return Removed(sorted(file.name for file in files), problems, writer.tidied)
 
 
 def remove_missing(folder: Path, paths: Sequence[StrPath]) -> Removed:
     with open_writer(folder) as writer:
         files, problems = writer.catalogue.all(FileRow), list[Problem]()
         if paths:
-            files, problems = files_under(files, paths)
+            files, problems = _files_under(files, paths)
         absent = [file for file in files if Path(file.name).is_absolute() and not os.path.exists(file.name)]  # noqa: PTH110
         if unsure := sorted(file.name for file in absent if not is_gone(file.name)):
             raise StorageError(
@@ -80,7 +81,7 @@ def remove_missing(folder: Path, paths: Sequence[StrPath]) -> Removed:
                 "Plug the disk in, name the folders to look in, or remove that folder by name"
             )
         writer.commit({}, dropped=absent)
-    return Removed(sorted(file.name for file in absent), problems)
+    return Removed(sorted(file.name for file in absent), problems, writer.tidied)
 
 
 def remove_damaged(folder: Path) -> Removed:
@@ -88,22 +89,12 @@ def remove_damaged(folder: Path) -> Removed:
         catalogue = writer.catalogue
         files = [file for row in _damaged(folder, catalogue.all(SegmentRow)) for file in _files_in(catalogue, row)]
         writer.commit({}, dropped=files)
-    return Removed(sorted(file.name for file in files))
+    return Removed(sorted({file.name for file in files}), [], writer.tidied)
 
 
-def files_under(files: Iterable[FileRow], paths: Sequence[StrPath]) -> tuple[list[FileRow], list[Problem]]:
-    """The rows that are one of `paths` or inside one, and a problem for each path that has none."""
-    spellings: dict[str, list[str]] = {}
-    for path in (os.fspath(path) for path in paths if path):  # an empty string would stand for the current folder
-        for spelling in path, full_name(path):
-            spellings.setdefault(spelling, []).append(path)
-    found, used = [], set()
-    for file in files:
-        places = [file.name, *(map(str, Path(file.name).parents) if Path(file.name).is_absolute() else ())]
-        if given := [path for place in places for path in spellings.get(place, ())]:
-            found.append(file)
-            used.update(given)
-    return found, [Problem(os.fspath(path), "not in the index") for path in paths if os.fspath(path) not in used]
+def _files_under(files: Sequence[FileRow], paths: Sequence[StrPath]) -> tuple[list[FileRow], list[Problem]]:
+    names, problems = names_under((file.name for file in files), paths)
+    return [file for file in files if file.name in names], problems
 
 
 def _damaged(folder: Path, rows: Sequence[SegmentRow]) -> list[SegmentRow]:
@@ -117,5 +108,5 @@ def _damaged(folder: Path, rows: Sequence[SegmentRow]) -> list[SegmentRow]:
 
 
 def _files_in(catalogue: Catalogue, row: SegmentRow) -> list[FileRow]:
-    videos = catalogue.where(VideoRow, segment=row.name)
-    return [file for video in videos for file in catalogue.where(FileRow, digest=video.digest)]
+    held = catalogue.where(DescriptionRow, segment=row.name)
+    return [file for one in held for file in catalogue.where(FileRow, digest=one.digest)]

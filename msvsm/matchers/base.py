@@ -1,18 +1,20 @@
-"""The matcher contract, and the only window a matcher has on a query and its references."""
+"""The matcher contract, and all that a matcher may know of a query and its references."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from msvsm.collection import Collection
-from msvsm.detectors.base import Closeup, Description, Detector, Floats, Hits, Indices, Similarity
+from msvsm.descriptions.collection import Collection, Track
+from msvsm.detectors.base import Description, Detector, Floats, Hits, Indices, Similarity, verifier_slot
 from msvsm.plugins import Plugin
 from msvsm.records import Costs, Span
+from msvsm.support.scores import score_of
+from msvsm.verifiers.base import Finding, Pose, Proposal, Trace
 
 _BRUTE_FORCE_TOP = 10
 _BRUTE_FORCE_CELLS = 1 << 22
@@ -20,7 +22,7 @@ _BRUTE_FORCE_CELLS = 1 << 22
 
 @dataclass(frozen=True)
 class Path:
-    """A segment that a matcher found in the reference `ref`. Spans that overrun a video are trimmed later."""
+    """A stretch that a matcher found in the reference `ref`. Spans that overrun a video are trimmed later."""
 
     ref: str
     query_span: Span
@@ -32,6 +34,26 @@ class Path:
     inset: bool = False
     still: bool = False
     steps: dict[str, Floats] = field(default_factory=dict)  # for figures: each step's (query time, ref time) pairs
+    verified: bool = False  # if not, the slot's verifier will test it
+    trace: Trace | None = None  # the verifier's evidence, if that was asked for
+
+    @classmethod
+    def of(cls, ref: str, finding: Finding, steps: dict[str, Floats], *, verified: bool) -> Path:
+        """A finding as a path. `steps` are those that led to it."""
+        return cls(
+            ref,
+            finding.query_span,
+            finding.ref_span,
+            score_of(finding.strength),
+            accepted=finding.strength >= 1,
+            backwards=finding.alignment.speed < 0,
+            mirrored=finding.mirrored,
+            inset=finding.inset,
+            still=finding.still,
+            steps=steps | (finding.trace.steps if finding.trace else {}),
+            verified=verified,
+            trace=finding.trace,
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +66,7 @@ class Pair:
 
     @property
     def ref_times(self) -> Floats:
+        """The times of the reference's samples."""
         return self._description["times"]
 
     @property
@@ -53,9 +76,10 @@ class Pair:
 
     @property
     def ref_seconds(self) -> float:
-        return self._probe._collection.seconds(self.ref)
+        return self._probe._collection.seconds(self._track.video)
 
     def similarity(self, rows: Indices, cols: Indices, step: str) -> Similarity:
+        """The detector's (rows, cols) matrix for these samples of the query and of the reference."""
         probe = self._probe
         probe._costs.comparisons[step] += len(rows) * len(cols)
         if not len(rows) or not len(cols):
@@ -63,16 +87,29 @@ class Pair:
         return probe._detector.similarity(probe._query, rows, self._description, cols)
 
     def verify(self, rows: Indices, cols: Indices, step: str = "verify") -> Similarity:
+        """The detector's surer score for each pair `(rows[n], cols[n])`."""
         probe = self._probe
         probe._costs.comparisons[step] += len(rows)
         return probe._detector.verify(probe._query, rows, self._description, cols)
 
-    def closeup(self, hits: Hits, query_span: Span, ref_span: Span) -> Closeup | None:
-        probe = self._probe
-        closeup = probe._detector.closeup(probe._query, self._description, hits, (query_span, ref_span))
-        if closeup is not None:
-            probe._costs.comparisons["fine"] += len(closeup.query_times) * len(closeup.ref_times)
-        return closeup
+    def pose(self, hits: Hits) -> Pose | None:
+        """What the detector makes of hits that agree with each other, for a `Proposal`."""
+        return self._probe._detector.pose(self._probe._query, self._description, hits)
+
+    def findings(self, proposal: Proposal) -> list[Finding] | None:
+        """What the slot's verifier finds along a proposal. None if there is no verifier for this pair."""
+        probe, verifier = self._probe, self._probe._detector.verifier
+        if not (verifier and verifier.enabled) or probe._verifier_query is None:
+            return None
+        ref = probe._collection.description(verifier_slot(probe._slot, probe._detector), self._track)
+        if ref is None:
+            return None
+        probe._costs.comparisons["proposals verified"] += 1
+        return verifier.verify(probe._verifier_query, ref, replace(proposal, traced=probe._traced))
+
+    @property
+    def _track(self) -> Track:
+        return self._probe._collection.track(self.ref)
 
 
 @dataclass(frozen=True)
@@ -85,6 +122,8 @@ class Probe:
     _slot: str
     _costs: Costs
     span: Span  # the stretch of the query to search
+    _verifier_query: Description | None = None
+    _traced: bool = False
 
     @property
     def times(self) -> Floats:
@@ -102,29 +141,38 @@ class Probe:
         return np.arange(*np.searchsorted(self.times, self.span))
 
     @property
-    def has_closeups(self) -> bool:
-        return self._detector.has_closeups
-
-    @property
     def collection_seconds(self) -> float:
         return self._collection.total_seconds
 
     def pair(self, ref: str) -> Pair:
-        return Pair(self, ref, self._collection.description(self._slot, ref))
+        """The query beside the reference with this id."""
+        description = self._collection.description(self._slot, self._collection.track(ref))
+        if description is None:
+            raise KeyError(ref)
+        return Pair(self, ref, description)
 
     def pairs(self) -> Iterator[Pair]:
         """Every reference that has samples."""
-        return (pair for pair in map(self.pair, self._collection) if len(pair.ref_times))
+        every = (self.pair(track.id) for track in self._collection.tracks(self._slot))
+        return (pair for pair in every if len(pair.ref_times))
 
     def look_up(self, rows: Indices, step: str = "coarse") -> dict[str, Hits]:
-        """Each reference's samples that resemble the query's `rows`."""
-        if not len(rows) or not len(self._collection):
+        """Each reference's samples that resemble the query's `rows`, by the reference's id."""
+        if not len(rows) or not (segments := self._collection.segments(self._slot)):
             return {}
-        found = self._detector.look_up(self._query, rows, self._collection.stacks(self._slot))
+        found = self._detector.look_up(self._query, rows, [segment.stack for segment in segments])
         if found is None:
             return {pair.ref: hits for pair in self.pairs() if len(hits := _most_similar(pair, rows, step))}
         self._costs.comparisons[step] += sum(map(len, found))
-        return self._collection.by_reference(self._slot, found)
+        by_reference = {}
+        for segment, hits in zip(segments, found, strict=True):
+            hits, starts = hits[np.lexsort((hits.rows, hits.cols))], segment.stack.starts["times"]
+            edges = np.searchsorted(hits.cols, starts)
+            for position in np.flatnonzero(np.diff(edges)).tolist():
+                if (track := segment.tracks[position]) and track.video in self._collection:
+                    own = hits[edges[position] : edges[position + 1]]
+                    by_reference[track.id] = replace(own, cols=own.cols - starts[position])
+        return dict(sorted(by_reference.items()))
 
 
 def _most_similar(pair: Pair, rows: Indices, step: str) -> Hits:
@@ -142,14 +190,14 @@ def _most_similar(pair: Pair, rows: Indices, step: str) -> Hits:
 
 
 class Matcher(Plugin, ABC):
-    """Finds copied segments. It knows nothing of pixels, sound, or which detector it serves."""
+    """Proposes alignments. It knows nothing of pixels, sound, or which detector it serves."""
 
     @abstractmethod
     def match(self, probe: Probe) -> Iterable[Path]:
-        """Every segment worth ranking, accepted or not."""
+        """Every stretch worth ranking, accepted or not."""
 
     def for_retrieval(self) -> Self:
-        """This matcher without the steps that only sharpen a segment's edges."""
+        """This matcher without the steps that only sharpen a stretch's edges."""
         return self
 
     def finest_step(self) -> float:

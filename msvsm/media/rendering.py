@@ -14,7 +14,7 @@ from msvsm.media.clips import Frame, Needs
 
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12"}
 # By their numbers in ITU-T H.273. FFmpeg's scaler refuses the others, whose first plane is brightness all the same.
-_SCALABLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+SCALABLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
 _UNSPECIFIED_MATRIX = 2
 
 
@@ -30,7 +30,7 @@ class Renderer:
         """The frame at about `pixels` in area, as (height, width), or (height, width, 3) in RGB with `colour`."""
         width, height = Needs(pixels=pixels).size(frame.width * self._pixel_shape, frame.height)
         if colour or exact or frame.format.name not in _LUMA_FIRST or frame.planes[0].line_size < 0:
-            if frame.colorspace not in _SCALABLE_MATRICES:
+            if frame.colorspace not in SCALABLE_MATRICES:
                 frame.colorspace = _UNSPECIFIED_MATRIX
             scaler, layout = self._scalers[pixels, colour], "rgb24" if colour else "gray"
             image = scaler.reformat(frame, width, height, layout, interpolation="AREA").to_ndarray()

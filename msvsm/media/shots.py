@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from msvsm.media.clips import Clip
-from msvsm.sampling import by_shots
+from msvsm.timing.sampling import by_shots
 
 _THUMBNAIL = (16, 12)
 _FLAT = 8.0  # grey levels; keeps the noise in a blank frame from being stretched into a picture

@@ -1,5 +1,1 @@
-"""The page that `--report` writes: one file, which works offline."""
-
-from msvsm.report.page import report_duplicates, report_matches
-
-__all__ = ["report_duplicates", "report_matches"]
+"""Results for people: in words, and as the page that `--report` writes, one file that works offline."""

@@ -5,30 +5,24 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
 
-from msvsm import wording
 from msvsm.duplicates import Duplicates
-from msvsm.duplicates.finding import StoredSearch
-from msvsm.index import Examination, Index
-from msvsm.index.adding import is_current
-from msvsm.index.catalogue import FileRow, open_catalogue
-from msvsm.names import counted, printable
-from msvsm.output import OutputFolder
+from msvsm.library import Examination, Index
+from msvsm.library.frames import take_frames
 from msvsm.records import Match
-from msvsm.report.pictures import Stills, Wanted, similarity_picture, take_stills
-from msvsm.search import Sighting
-from msvsm.work.jobs import Failure, Job, Shared, Step
+from msvsm.report import wording
+from msvsm.report.pictures import frame_picture, similarity_picture
+from msvsm.search import Detection
+from msvsm.support.names import counted, printable
+from msvsm.support.output import OutputFolder
 
-# The best matches get three pairs of stills, the next get one, and the rest none, so that a page stays quick.
-_WITH_THREE_STILLS, _WITH_PICTURES = 200, 2000
+# The best matches get three pairs of frames, the next get one, and the rest none, so that a page stays quick.
+_WITH_THREE_FRAMES, _WITH_PICTURES = 200, 2000
 
 
 def report_matches(folder: OutputFolder, index: Index, found: Examination, *, rejected: bool = False) -> None:
@@ -37,43 +31,32 @@ def report_matches(folder: OutputFolder, index: Index, found: Examination, *, re
     copying = {match.query_id for match in matches if match.accepted}
     count = counted(len(found.accepted()), "copied segment")
     summary = f"{count} in {len(copying):,} of {counted(len(found.seconds), 'video')}" if copying else "No copies found"
-    files = _files(index, {match.ref_id for match in matches})
-    online = found.seconds.keys() | {name for name, file in files.items() if is_current(file)}
+    online = found.seconds.keys() | _online(index, {match.ref_id for match in matches})
     page = _evidence(folder.path, index, matches, found.traces, online)
     clean = [query for query in found.seconds if query not in copying]
     _write(folder, index, summary=summary, problems=found.problems, clean=clean, **page)
 
 
-def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates) -> None:
+def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates, *, min_score: float | None = None) -> None:
     """Write the page for groups of duplicates: each member beside its best copy, each clip beside its sources."""
     pairs = {copy.path: [group[0].path] for group in found.groups for copy in group[1:]}
     pairs |= {one.path: list(one.within) for one in found.contained}
-    files = _files(index, {*pairs, *(name for others in pairs.values() for name in others)})
-    task = StoredSearch(Shared(index.config), index.ticket())
-    matches: list[Match] = []
-    traces: list[Sighting] = []
-
-    def job(name: str, trace: bool) -> Job[None]:
-        refs = {files[other].digest: other for other in pairs[name] if other in files}
-        with suppress(Failure):
-            [(own, sightings)] = yield Step([partial(task, files[name].digest, list(refs), trace=trace)])
-            matches.extend(replace(match, query_id=name, ref_id=refs[match.ref_id]) for match in own)
-            for one in sightings:
-                traces.append(replace(one, match=replace(one.match, query_id=name, ref_id=refs[one.match.ref_id])))
-
-    jobs = [(1.0, job(name, rank < _WITH_PICTURES)) for rank, name in enumerate(pairs) if name in files]
-    index.workers.run("Gathering evidence", jobs)
-    page = _evidence(folder.path, index, matches, traces, {name for name, file in files.items() if is_current(file)})
+    files = index.files()
+    queries = [files[name] for name in pairs if name in files]
+    evidence = index.examine_stored(queries, among=pairs, trace=True, stage="Gathering evidence", min_score=min_score)
+    online = _online(index, {*pairs, *(name for others in pairs.values() for name in others)})
+    page = _evidence(folder.path, index, evidence.accepted(), evidence.traces, online)
     _write(folder, index, summary=wording.duplicates_summary(found), problems=found.problems, duplicates=found, **page)
 
 
-def _files(index: Index, names: Iterable[str]) -> dict[str, FileRow]:
-    with open_catalogue(index.path) as catalogue:
-        return {name: file for name in names if (file := catalogue.get(FileRow, os.fsencode(name)))}
+def _online(index: Index, names: Iterable[str]) -> set[str]:
+    """Those of `names` whose files are still the ones that were indexed."""
+    files = index.files()
+    return {name for name in names if name in files and files[name].is_current}
 
 
 def _evidence(
-    folder: Path, index: Index, matches: Sequence[Match], traces: Sequence[Sighting], online: set[str]
+    folder: Path, index: Index, matches: Sequence[Match], traces: Sequence[Detection], online: set[str]
 ) -> dict[str, Any]:
     """The matches with the best first, and the data that the page's script draws each from."""
     matches = sorted(matches, key=lambda one: (not one.accepted, -one.score, one.query_id, one.query_start, one.ref_id))
@@ -82,11 +65,11 @@ def _evidence(
     for match, pairs in zip(matches, moments, strict=True):
         times[match.query_id].update(time for time, _ in pairs)
         times[match.ref_id].update(time for _, time in pairs)
-    stills = take_stills(index, [Wanted(name, name in online, sorted(own)) for name, own in times.items() if own])
+    frames = take_frames(index, {name: sorted(own) for name, own in times.items()}, online, frame_picture)
     numbers = {name: number for number, name in enumerate(times)}
     seen = _by_pair(one for one in traces if one.trace)
     details = [
-        _detail(match, pairs, numbers, stills, seen[match.query_id, match.ref_id] if pairs else [])
+        _detail(match, pairs, numbers, frames, seen[match.query_id, match.ref_id] if pairs else [])
         for match, pairs in zip(matches, moments, strict=True)
     ]
     videos = [{"name": wording.short_name(name), "url": name in online and _url(name, folder)} for name in numbers]
@@ -94,15 +77,15 @@ def _evidence(
     return {"matches": matches, "first_match": first, "data": {"videos": videos, "matches": details}}
 
 
-def _by_pair(sightings: Iterable[Sighting]) -> dict[tuple[str, str], list[Sighting]]:
+def _by_pair(detections: Iterable[Detection]) -> dict[tuple[str, str], list[Detection]]:
     grouped = defaultdict(list)
-    for one in sightings:
+    for one in detections:
         grouped[one.match.query_id, one.match.ref_id].append(one)
     return grouped
 
 
 def _moments(match: Match, rank: int) -> list[tuple[float, float]]:
-    shares = (0.15, 0.5, 0.85) if rank < _WITH_THREE_STILLS else (0.5,) if rank < _WITH_PICTURES else ()
+    shares = (0.15, 0.5, 0.85) if rank < _WITH_THREE_FRAMES else (0.5,) if rank < _WITH_PICTURES else ()
     times = [round(match.query_start + share * match.query_span.seconds, 1) for share in shares]
     return [(time, round(max(0, match.ref_time(time)), 1)) for time in times]
 
@@ -111,17 +94,17 @@ def _detail(
     match: Match,
     moments: Sequence[tuple[float, float]],
     numbers: Mapping[str, int],
-    stills: Mapping[str, Stills],
-    sightings: Sequence[Sighting],
+    frames: Mapping[str, Mapping[float, str]],
+    detections: Sequence[Detection],
 ) -> dict[str, Any]:
     def side(name: str, span: Sequence[float], seconds: float, times: Iterable[float]) -> dict[str, Any]:
-        pictures = [{"time": time, "image": stills[name].get(time)} for time in times]
+        pictures = [{"time": time, "image": frames[name].get(time)} for time in times]
         return {"video": numbers[name], "span": [round(end, 2) for end in span], "seconds": seconds, "stills": pictures}
 
-    # Of each detector's sightings, the one that shares most with this match.
+    # Of each detector's detections, the one that shares most with this match.
     shared = [
         (one.match.query_span.overlap(match.query_span) * one.match.ref_span.overlap(match.ref_span), one)
-        for one in sightings
+        for one in detections
     ]
     closest = {one.slot: one.trace for area, one in sorted(shared, key=lambda pair: (pair[0], pair[1].window)) if area}
     return {

@@ -1,58 +1,22 @@
-"""The pictures in a report, as data URIs: stills from the files or the index, and what the detectors saw."""
+"""The pictures in a report, as data URIs."""
 
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
-from msvsm.config import Config
-from msvsm.index import Index
-from msvsm.index.snapshot import Ticket, redeem
-from msvsm.media import VideoFile
 from msvsm.media.clips import Frame
-from msvsm.media.stills import frames_at
-from msvsm.search import Trace
-from msvsm.work.jobs import Failure, Job, Shared, Step
-from msvsm.work.watchdog import Watched
+from msvsm.verifiers.base import Trace
 
-Stills = dict[float, str]
-
-_PIXELS = 320 * 180
 _PLOT_SIDE = 160
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """The stills to take of one video. `online` if its file is still the one that was matched."""
-
-    name: str
-    online: bool
-    times: Sequence[float]
-
-
-def take_stills(index: Index, wanted: Sequence[Wanted]) -> dict[str, Stills]:
-    """Each video's stills, from its file or else the index. One that neither gives is left out."""
-    stills: dict[str, Stills] = {one.name: {} for one in wanted}
-    from_index = partial(_from_index, Shared(index.config), index.ticket())
-
-    def job(one: Wanted) -> Job[None]:
-        with suppress(Failure):
-            if one.online:
-                [stills[one.name]] = yield Step(
-                    [partial(_from_file, VideoFile(one.name), one.times, index.workers.patience)]
-                )
-        with suppress(Failure):
-            if not stills[one.name]:
-                [stills[one.name]] = yield Step([partial(from_index, one)])
-
-    index.workers.run("Taking stills", [(len(one.times), job(one)) for one in wanted])
-    return stills
+def frame_picture(frame: Frame) -> str:
+    """A grey or RGB frame as a JPEG."""
+    return _data_uri(frame[..., ::-1] if frame.ndim == 3 else frame)
 
 
 def similarity_picture(trace: Trace) -> Mapping[str, object] | None:
@@ -71,25 +35,6 @@ def similarity_picture(trace: Trace) -> Mapping[str, object] | None:
         "query": trace.query_times[[0, -1]].round(2).tolist(),
         "ref": trace.ref_times[[0, -1]].round(2).tolist(),
     }
-
-
-def _from_file(video: VideoFile, wanted: Sequence[float], patience: float) -> Stills:
-    frames = frames_at(Watched(video, patience, Watched(video, patience).facts()), wanted, _PIXELS)
-    return {time: _still_uri(frame) for time, frame in frames.items()}
-
-
-def _from_index(config: Shared[Config], index: Ticket, wanted: Wanted) -> Stills:
-    snapshot, stills = redeem(index), {}
-    if digest := snapshot.digests.get(wanted.name):
-        for slot, detector in config.value.detectors.items():
-            for time in wanted.times:
-                if (still := detector.still(snapshot.collection.description(slot, digest), time)) is not None:
-                    stills[time] = _still_uri(still)
-    return stills
-
-
-def _still_uri(frame: Frame) -> str:
-    return _data_uri(frame[..., ::-1] if frame.ndim == 3 else frame)
 
 
 def _data_uri(bgr: np.ndarray) -> str:

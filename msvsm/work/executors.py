@@ -10,34 +10,43 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import loky
 import psutil
 
-from msvsm.errors import MsvsmError
+from msvsm.errors import ClusterError, MsvsmError
 from msvsm.work import ONE_THREAD
 
 # No dump on a crash, and no restart when memory grows: loky takes the pages of a mapped index for a leak.
 _LOKY_SETTINGS = {"PYTHONFAULTHANDLER": "", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+WORKER_PATIENCE = 60.0  # seconds for a cluster to start or restart a worker
 
 
 class WorkerLost(Exception):
     """A task took its process down each time that it was tried."""
 
 
+class Pool(NamedTuple):
+    """An executor, and how many tasks it runs at once. `check` raises if its tasks will never end."""
+
+    executor: Executor
+    width: int
+    check: Callable[[], None] = lambda: None
+
+
 @contextmanager
-def open_executor(jobs: int | None, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many tasks it runs at once. Leaving ends its processes and waits for them."""
+def open_pool(jobs: int | None, scheduler: str | None) -> Iterator[Pool]:
+    """The cluster at `scheduler`, or else `jobs` processes. Leaving ends those processes and waits for them."""
     if scheduler:
         with _cluster(scheduler) as cluster:
             yield cluster
     elif jobs == 0:
-        yield _ThisProcess(), 1
+        yield Pool(_ThisProcess(), 1)
     else:
         width = jobs or loky.cpu_count()
         with _Processes(width) as processes:
-            yield processes, width
+            yield Pool(processes, width)
 
 
 class _ThisProcess(Executor):
@@ -94,11 +103,14 @@ class _Processes(ThreadPoolExecutor):
 
 
 def _new_pool() -> loky.ProcessPoolExecutor:
+    # New processes inherit this thread's mask, so the terminal's signals reach only the coordinator, which ends them.
+    if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     pool = loky.ProcessPoolExecutor(
         1, initializer=_start_worker, initargs=[os.getpid()], env=ONE_THREAD | _LOKY_SETTINGS
     )
-    if os.name == "posix":  # the worker inherits this thread's mask, so Ctrl-C cannot catch it starting up
-        multiprocessing.resource_tracker.ensure_running()  # starting this later would lift the mask
+    if os.name == "posix":
+        multiprocessing.resource_tracker.ensure_running()  # starting this later would let Ctrl-C through again
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     return pool
 
@@ -118,18 +130,27 @@ def _leave_with(coordinator: int) -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise MsvsmError("a scheduler needs Dask: install msvsm with its extra 'cluster'") from error
+        raise ClusterError("a scheduler needs Dask: install msvsm with its extra 'cluster'") from error
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise MsvsmError(f"{address}: no Dask scheduler answers there ({error})") from error
-    with client:
+        raise ClusterError(f"{address}: no Dask scheduler answers there ({error})") from error
+
+    def check() -> None:
+        """Dask itself would wait for ever for a worker to come back."""
         try:
-            client.wait_for_workers(1, timeout=60)
+            if client.status != "running":
+                raise OSError("the connection is closed")
+            client.wait_for_workers(1, timeout=WORKER_PATIENCE)
         except TimeoutError as error:
-            raise MsvsmError(f"{address}: the scheduler has no workers") from error
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+            raise ClusterError(f"{address}: the scheduler has had no workers for {WORKER_PATIENCE:g} s") from error
+        except OSError as error:
+            raise ClusterError(f"{address}: the scheduler no longer answers ({error})") from error
+
+    with client:
+        check()
+        yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()), check)

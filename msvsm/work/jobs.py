@@ -7,8 +7,9 @@ Jobs run in the calling thread and only tasks go to workers, so a job reads from
 from __future__ import annotations
 
 import pickle
+import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,7 +19,7 @@ import cloudpickle
 
 from msvsm.errors import ConfigError, MediaError, MsvsmError, NotMediaError, StorageError
 from msvsm.work import watchdog
-from msvsm.work.executors import open_executor
+from msvsm.work.executors import Pool, open_pool
 
 T = TypeVar("T")
 Progress = Callable[[str, float, float], None]
@@ -73,7 +74,10 @@ class _Running:
 
 
 class Workers:
-    """Runs jobs. Its processes last until the outermost `with` block ends, or else for one `run`."""
+    """Runs jobs. Its processes last until the outermost `with` block ends, or else for one `run`.
+
+    Threads may share it. A run that fails takes back its own tasks, and leaves the others' alone.
+    """
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None, progress: Progress | None = None) -> None:
         if jobs is not None and jobs < 0:
@@ -81,17 +85,20 @@ class Workers:
         self.patience = watchdog.PATIENCE if scheduler or jobs != 0 else 0.0  # the caller's own process is never ended
         self._jobs, self._scheduler, self._progress = jobs, scheduler, progress
         self._depth, self._closing = 0, ExitStack()
-        self._executor: tuple[Executor, int] | None = None
+        self._pool: Pool | None = None
+        self._guard = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._depth += 1
+        with self._guard:
+            self._depth += 1
         return self
 
-    def __exit__(self, failed: type[BaseException] | None, *_: object) -> None:
-        self._depth -= 1
-        if failed or not self._depth:
-            self._executor = None
-            self._closing.close()
+    def __exit__(self, *_: object) -> None:
+        with self._guard:
+            self._depth -= 1
+            if not self._depth:
+                self._pool = None
+                self._closing.close()
 
     def run(self, stage: str, jobs: Sequence[tuple[float, Job[None]]], tick: Callable[[], None] = lambda: None) -> None:
         """Run `(weight, job)` pairs to their ends, the heaviest first. `tick` is called a few times a second."""
@@ -99,20 +106,24 @@ class Workers:
             return
         total = sum(weight for weight, _ in jobs)
         with self:
-            self._executor = self._executor or self._closing.enter_context(open_executor(self._jobs, self._scheduler))
-            run = _Run(*self._executor, sorted(jobs, key=lambda pair: -pair[0]))
-            while run.advance():
-                tick()
-                if self._progress:
-                    self._progress(stage, min(run.done, total * 0.999), total)
+            with self._guard:
+                pool = self._pool = self._pool or self._closing.enter_context(open_pool(self._jobs, self._scheduler))
+            run = _Run(pool, sorted(jobs, key=lambda pair: -pair[0]))
+            try:
+                while run.advance():
+                    tick()
+                    if self._progress:
+                        self._progress(stage, min(run.done, total * 0.999), total)
+            finally:
+                run.cancel()
         if self._progress:
             self._progress(stage, total, total)
 
 
 class _Run:
-    def __init__(self, executor: Executor, width: int, jobs: Iterable[tuple[float, Job[None]]]) -> None:
-        self._executor, self._jobs = executor, iter(jobs)
-        self._window = 4 * width  # enough to keep the workers fed while this thread writes
+    def __init__(self, pool: Pool, jobs: Iterable[tuple[float, Job[None]]]) -> None:
+        self._pool, self._jobs = pool, iter(jobs)
+        self._window = 4 * pool.width  # enough to keep the workers fed while this thread writes
         self._owners: dict[Future, _Running] = {}
         self.done = 0.0
 
@@ -122,7 +133,10 @@ class _Run:
             self._resume(_Running(pair[1], pair[0]))
         if not self._owners:
             return False
-        for future in wait(self._owners, _TICK_SECONDS, FIRST_COMPLETED).done:
+        done = wait(self._owners, _TICK_SECONDS, FIRST_COMPLETED).done
+        if not done or any(future.cancelled() for future in done):
+            self._pool.check()
+        for future in done:
             running = self._owners.pop(future)
             running.unfinished -= 1
             running.weight -= running.task_weight
@@ -130,6 +144,11 @@ class _Run:
             if not running.unfinished:
                 self._resume(running)
         return True
+
+    def cancel(self) -> None:
+        """Take back the tasks that have not started."""
+        for future in self._owners:
+            future.cancel()
 
     def _resume(self, running: _Running) -> None:
         try:
@@ -142,7 +161,7 @@ class _Run:
         except StopIteration:
             self.done += running.weight
             return
-        running.futures = [self._executor.submit(task) for task in step.tasks]
+        running.futures = [self._pool.executor.submit(task) for task in step.tasks]
         running.unfinished, running.task_weight = len(step.tasks), running.weight * step.share / len(step.tasks)
         self._owners |= dict.fromkeys(running.futures, running)
 

@@ -35,13 +35,17 @@ class Watched(Source):
             return self._source.parts()
 
     def clips(self, needs: Mapping[str, Needs], part: Span = WHOLE, overlap: float = 0.0) -> Iterator[dict[str, Clip]]:
-        reading = self._source.clips(needs, part, overlap)
-        while True:
-            with deadline(self._seconds):
-                clips = next(reading, None)
-            if clips is None:
-                return
-            yield clips
+        return in_good_time(self._source.clips(needs, part, overlap), self._seconds)
+
+
+def in_good_time(reading: Iterator[dict[str, Clip]], seconds: float) -> Iterator[dict[str, Clip]]:
+    """The clips of a reading, each of which must come within `seconds`."""
+    while True:
+        with deadline(seconds):
+            clips = next(reading, None)
+        if clips is None:
+            return
+        yield clips
 
 
 @contextmanager

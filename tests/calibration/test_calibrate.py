@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from footage import scene, write_video
 from msvsm.config import load_config
-from msvsm.detectors.sift.points import MIRRORED
-from msvsm.detectors.sift_bow import SiftBow
+from msvsm.detectors.published.sift.points import MIRRORED
+from msvsm.detectors.published.sift_bow import SiftBow
 from msvsm.errors import ConfigError, DataError, StorageError
 from msvsm_eval.calibration.search import Setting, climb
 from msvsm_eval.calibration.trials import settings_of

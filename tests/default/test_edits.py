@@ -82,7 +82,7 @@ def test_results_do_not_depend_on_how_videos_are_split_among_segments(library, t
     for seed in 3, 1, 2:
         split.add(VideoFile(library.path.with_name(f"{seed}.mp4"), f"film {seed}"))
     query = between_strangers(tmp_path / "a.mp4", map(inset, scene(2, 9, 17)), tune(3, 6, 16))
-    assert split.info().segments == 3 and split.examine(query).matches == library.examine(query).matches != []
+    assert split.info().segments == 9 and split.examine(query).matches == library.examine(query).matches != []
 
 
 def test_every_segment_and_every_repeat_gets_a_row(library, tmp_path):

@@ -7,14 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footage import frame_at, scene, tune
-from msvsm.detectors import near_codes
+from msvsm.descriptions import fingerprint
+from msvsm.descriptions.base import as_arrays
+from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Stack
-from msvsm.detectors.haitsma import fingerprint
-from msvsm.detectors.keypoints import Keypoints, features, film, lookup, second_look, signatures
-from msvsm.matchers.lines.tracing import rises
-from msvsm.matchers.lines.voting import Speeds, vote
+from msvsm.detectors.keypoints import Keypoints, features, lookup, second_look, signatures
+from msvsm.detectors.keypoints.points import Points
 from msvsm.media import SOUND_RATE, Clip
 from msvsm.records import Span
+from msvsm.timing.alignment import Speeds, hough_vote
+from msvsm.verifiers.localisation import rises
+from msvsm.verifiers.pixels import thumbnails
 
 seeds = st.integers(0, 999)
 
@@ -24,8 +27,8 @@ def grey(image):
 
 
 def neighbours(codes, weak, flips, known, cuts=()):
-    tables = [near_codes.build(known[own], own) for own in np.split(np.arange(len(known)), cuts)]
-    found = near_codes.near(codes, weak, flips, tables, radius=14)
+    tables = [hamming_index.build(known[own], own) for own in np.split(np.arange(len(known)), cuts)]
+    found = hamming_index.near(codes, weak, flips, tables, radius=14)
     return sorted(triple for one in found for triple in zip(*(column.tolist() for column in one), strict=True))
 
 
@@ -50,13 +53,15 @@ def test_a_code_that_very_many_share_is_still_found():
 
 def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     detector, frames = Keypoints(), [grey(frame) for frame in scene(1, 0, 7)]
-    stack = Stack.of(detector, [detector.describe(Clip("", Span(0, 7), np.arange(21) / 3, frames[::4]))])
-    [view] = detector.describe_query(Clip("", Span(0, 7), np.arange(84) / 12, frames))
-    asking = lookup.Asking.of(view.description, np.arange(14), detector.model["flips"], mirrors=False, turned=None)
-    [every] = asking.near([stack.lookup], probes=2)
-    few = near_codes.Neighbours(*(column[:: len(column) // 8] for column in every))
-    [extended] = second_look.extended(asking, [stack], [few], looks=8, probes=2)
-    upright = [np.count_nonzero(asking.kinds[one.asked] == 0) for one in (extended, every)]
+    stack = Stack.of(detector, [detector.describe(Clip("", Span(0, 7), np.arange(7.0), frames[::12]))])
+    [view] = detector.describe_query(Clip("", Span(0, 7), np.arange(14) / 2, frames[::6]))
+    codes = lookup.QueryCodes.of(
+        Points(**view.description), np.arange(14), detector.model["flips"], mirrors=False, turned=None
+    )
+    [every] = codes.near([stack.lookup], probes=2)
+    few = hamming_index.Neighbours(*(column[:: len(column) // 8] for column in every))
+    [extended] = second_look.extended(codes, [stack], [few], looks=8, probes=2)
+    upright = [np.count_nonzero(codes.kinds[one.asked] == 0) for one in (extended, every)]
     assert upright[0] == upright[1] > 200
 
 
@@ -76,10 +81,10 @@ def test_a_blob_is_found_at_its_place_and_scale(sigma):
     assert point == pytest.approx([70.3, 41.6, sigma], abs=0.15 * sigma)
 
 
-def test_any_stretch_of_a_film_comes_back():
+def test_any_stretch_of_the_thumbnails_comes_back():
     frames = [grey(frame) for frame in scene(1, 0, 10)]
-    stored = film.compressed(np.arange(120.0), frames)
-    times, read = film.read(stored, Span(50, 100))
+    stored = as_arrays(thumbnails.compressed(np.arange(120.0), frames))
+    times, read = thumbnails.read(stored, Span(50, 100))
     assert times.tolist() == list(range(50, 100))
     for frame, back in zip(frames[50:100], read, strict=True):
         small = cv2.resize(frame, back.shape[::-1], interpolation=cv2.INTER_AREA)
@@ -99,7 +104,7 @@ def test_a_vote_finds_a_line_among_twice_as_much_noise(seed, speed):
     rng = np.random.default_rng(seed)
     times = rng.uniform(0, 20, 90)
     ref_times = np.r_[100 + speed * times[:30] + rng.uniform(-0.2, 0.2, 30), rng.uniform(0, 300, 60)]
-    line = vote(times, ref_times, np.ones(90), 0.5, Speeds(2.1, backwards=True))
+    line = hough_vote(times, ref_times, np.ones(90), 0.5, Speeds(2.1, backwards=True))
     assert line.ref_time(times[:30]) == pytest.approx(100 + speed * times[:30], abs=1)
 
 

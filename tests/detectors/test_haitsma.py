@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from msvsm.descriptions.fingerprint import STEP_SECONDS
 from msvsm.detectors.base import Stack
-from msvsm.detectors.haitsma import Haitsma
-from msvsm.detectors.haitsma.fingerprint import STEP_SECONDS
+from msvsm.detectors.published.haitsma import Haitsma
 
 RNG = np.random.default_rng(0)
 BITS = RNG.integers(1, 2**32, 3000, np.uint32)
@@ -55,5 +55,5 @@ def test_a_block_never_runs_on_into_the_next_video_of_a_stack():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, msvsm.detectors.haitsma; print(sorted({'librosa', 'scipy'} & set(sys.modules)))"
+    code = "import sys, msvsm.detectors.published.haitsma; print(sorted({'librosa', 'scipy'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 
 from footage import frame_at
 from msvsm.detectors.base import Stack
-from msvsm.detectors.colour_signature import ColourSignature
-from msvsm.detectors.key_frames import KeyFrames
-from msvsm.detectors.sift.vocabulary import SHIPPED
-from msvsm.detectors.sift_bow import SiftBow
+from msvsm.detectors.published.colour_signature import ColourSignature
+from msvsm.detectors.published.key_frames import KeyFrames
+from msvsm.detectors.published.sift.vocabulary import SHIPPED
+from msvsm.detectors.published.sift_bow import SiftBow
 from msvsm.errors import ConfigError
 from msvsm.media import Clip
 from msvsm.records import Span

@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -64,7 +63,9 @@ def start_command():
     def start(*words, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         if os.name == "posix":  # tests that a shell runs in the background inherit an ignored Ctrl-C
-            options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            options["preexec_fn"] = lambda: [
+                signal.signal(one, signal.SIG_DFL) for one in (signal.SIGINT, signal.SIGHUP)
+            ]
         started.append(subprocess.Popen([*COMMAND, *map(str, words)], start_new_session=True, **options))
         return started[-1]
 

@@ -52,7 +52,7 @@ def test_a_copy_on_an_unplugged_disk_is_no_move(index, video, monkeypatch, mount
     shutil.rmtree("disk")
     if mount_point_stays:
         Path("disk").mkdir()
-        monkeypatch.setattr("msvsm.files.device_of", lambda _: "the disk beneath")
+        monkeypatch.setattr("msvsm.media.files.device_of", lambda _: "the disk beneath")
     new = video("home/a.mp4", (1, 0, 4))
     assert index.add("home").reused == [new]
     assert index.names() == [old, new]
@@ -165,3 +165,34 @@ def test_files_put_into_an_index_later_are_left_alone(index):
     Path("index/segments/notes.txt").write_text("mine")
     index.remove(index.names())
     assert [path.name for path in Path("index/segments").iterdir()] == ["notes.txt"]
+
+
+def test_media_that_cannot_be_read_is_named_whatever_its_ending(index, video):
+    whole = Path(video("whole.mp4", (1, 0, 4))).read_bytes()
+    Path("lib").mkdir()
+    Path("lib/film.part").write_bytes(whole[:2000])
+    Path("lib/dvd.iso").write_bytes(bytes(40_000) + b"VIDEO_TS")
+    Path("lib/linux.iso").write_bytes(bytes(40_000))
+    Path("lib/clip.braw").write_bytes(b"a camera's own format")
+    assert [Path(problem.path).name for problem in index.add("lib").problems] == ["clip.braw", "dvd.iso", "film.part"]
+
+
+def test_a_detector_or_a_verifier_is_added_to_an_index_that_exists(index, video):
+    a, offline = video("a.mp4", (1, 0, 4)), video("b.mp4", (2, 0, 4))
+    index.add([a, offline])
+    os.rename(offline, "moved.mp4")  # noqa: PTH104
+    second = {"plugin": "toy-thumbnails", "side": 7, "matcher": {"plugin": "toy-diagonals"}}
+    more = {"detectors.second": second, "detectors.picture.verifier.plugin": "pixels"}
+    larger = Index("index", load_config(TOML, more), jobs=0)
+    with pytest.raises(ConfigError, match=r"has no detectors\.second"):
+        larger.search(a)
+    added = larger.add([])
+    assert added.renewed == {a: "the index had no detectors.second or detectors.picture.verifier for it"}
+    assert "describe picture" not in added.costs.cpu_seconds
+    found = Index("index", jobs=0).examine([a, "moved.mp4"], trace=True)
+    assert sorted((one.slot, one.match.ref_id) for one in found.traces) == [
+        ("picture", a),
+        ("picture", offline),
+        ("second", a),
+    ]
+    assert found.costs.comparisons["proposals verified"] >= 1

@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from thumbs import TOML
 
-from msvsm import Match, wording
+from msvsm import Match
+from msvsm.report import wording
 
 COLUMNS = "query_id,ref_id,query_start,query_end,ref_start,ref_end,score,accepted,evidence"
 AWKWARD = [
@@ -170,3 +172,13 @@ def test_a_terminal_shows_progress_and_a_closed_pipe_ends_quietly(start_command,
 )
 def test_changes_are_put_in_words(details, words):
     assert wording.changes(Match("a", "b", 0, 20, 0, 20, **details)) == words
+
+
+def test_on_windows_only_paths_are_expanded_and_brackets_are_letters(msvsm, video, monkeypatch):
+    kept = [video(name, (1, 0, 4)) for name in ("clip1.mp4", "clip[1].mp4")]
+    video("a.proxy.mp4", (2, 0, 4)), video("lib/b.proxy.mp4", (3, 0, 4))
+    monkeypatch.setattr("msvsm.cli.options.sys", SimpleNamespace(platform="win32"))
+    assert msvsm("index", "clip*.mp4", "lib", "--exclude", "*.proxy.mp4", "--index", "i", "--config", TOML)[0] == 0
+    assert msvsm("info", "--files", "--index", "i")[1].splitlines() == kept
+    assert msvsm("remove", "clip[1].mp4", "--index", "i")[0] == 0
+    assert msvsm("info", "--files", "--index", "i")[1].splitlines() == kept[:1]

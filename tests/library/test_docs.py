@@ -36,7 +36,7 @@ def test_the_readmes_examples_run(msvsm, capfdbinary):
 
 
 def test_the_python_examples_run(monkeypatch, capsys):
-    monkeypatch.setattr(jobs, "open_executor", lambda *_: executors.open_executor(0, None))
+    monkeypatch.setattr(jobs, "open_pool", lambda *_: executors.open_pool(0, None))
     names = {}
     exec(examples("python-api.md", "python"), names)
     assert capsys.readouterr().out.startswith("0-8 s is from 4 s, by picture+sound\nkeep ")

@@ -11,7 +11,8 @@ from footage import frame_at, scene, tune, write_video
 from msvsm.duplicates import Copy
 from msvsm.duplicates.copies import best_first, difference
 from msvsm.duplicates.overlaps import Overlaps
-from msvsm.index.catalogue import VideoRow
+from msvsm.index.contents import IndexedFile
+from msvsm.media import Facts
 from msvsm.records import Match
 
 
@@ -129,7 +130,7 @@ def test_default_groups_by_picture_or_where_there_is_none_by_sound():
 
 
 def overlaps(*matches):
-    found = Overlaps({name: VideoRow(name, "", 0, 10, 8, 8, 1, 1, "") for name in "ab"})
+    found = Overlaps({name: IndexedFile(name, name, 10, Facts(10, 8, 8), "", None, "") for name in "ab"})
     found.add(
         [one for one in matches if one.evidence == "picture"], [one for one in matches if one.evidence == "sound"]
     )

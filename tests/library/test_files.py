@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from msvsm import StorageError, arrayfile
-from msvsm.files import find, full_name
-from msvsm.names import clock, inert_path, printable
-from msvsm.output import OutputFolder
+from msvsm import StorageError
+from msvsm.media.files import find, full_name
+from msvsm.support import arrayfile
+from msvsm.support.names import clock, inert_path, printable
+from msvsm.support.output import OutputFolder
 
 
 def touch(*names):

@@ -7,8 +7,9 @@ from thumbs import TOML, Noise
 
 from footage import frame_at, scene, write_video
 from msvsm.media import VideoFile
-from msvsm.output import OutputFolder
-from msvsm.report import pictures, report_matches
+from msvsm.media.frames import frames_at
+from msvsm.report.page import report_matches
+from msvsm.support.output import OutputFolder
 
 HOSTILE = "<img src=x onerror=alert(1)> <!--<script> #1 100%"
 
@@ -105,9 +106,8 @@ def test_a_report_replaces_its_own_page_and_nobody_elses(msvsm, video):
 
 
 @pytest.mark.parametrize("name", ["seeks.mp4", "read through.ts"])
-def test_stills_show_the_moment_asked_for(monkeypatch, name):
-    monkeypatch.setattr(pictures, "_still_uri", lambda frame: frame)
+def test_stills_show_the_moment_asked_for(name):
     write_video(name, scene(1, 0, 12))
-    stills = pictures._from_file(VideoFile(name), [0.0, 5.0, 9.0], 0)
+    stills = frames_at(VideoFile(name), [0.0, 5.0, 9.0], 320 * 180)
     assert list(stills) == [0, 5, 9]
     assert all(np.abs(still.astype(int) - frame_at(1, time)).mean() < 12 for time, still in stills.items())

@@ -1,5 +1,6 @@
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from thumbs import TOML, Noise, films, places
 
 import msvsm
 from msvsm import Index, MediaError, StorageError, load_config
-from msvsm.index import searching
+from msvsm.library import searching
 
 
 def test_every_segment_of_every_reference_is_found_and_each_repeat(index):
@@ -91,3 +92,24 @@ def test_compare_leaves_nothing_behind_and_prints_nothing(video, monkeypatch, ca
             msvsm.compare(*pair, TOML, jobs=0)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.mp4", "b.mp4"]
     assert capfd.readouterr() == ("", "")
+
+
+def test_acceptance_belongs_to_one_search(index):
+    index.add(films(1))
+    config = index.config
+    assert index.search(films(1), min_seconds=7) == index.search(films(1), min_score=0.9) == []
+    assert index.search(films(1), evidence="sound") == msvsm.compare(*films(1) * 2, TOML, jobs=0, min_seconds=7) == []
+    assert len(index.search(films(1))) == 1 and index.config is config
+
+
+def test_threads_share_an_index_and_ones_failure_is_its_own():
+    def search(number):
+        if number % 2:
+            with pytest.raises(MediaError, match="typo"):
+                index.search(films(1), ignore="typo.mp4")
+        found = index.search(films(4))
+        return len(found), found.problems
+
+    with Index("index", TOML, jobs=2) as index, ThreadPoolExecutor(4) as threads:
+        index.add(films(4))
+        assert list(threads.map(search, range(12))) == [(4, [])] * 12

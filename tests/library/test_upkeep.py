@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import sqlite3
+import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -12,9 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from thumbs import TOML, Noise, films
 
-from msvsm import Index, StorageError, arrayfile
+from msvsm import Index, StorageError
+from msvsm.describe import describe
 from msvsm.index import segments, writer
-from msvsm.index.catalogue import SegmentRow
+from msvsm.index.rows import SegmentRow
+from msvsm.media import VideoFile
+from msvsm.support import arrayfile
 
 
 def segment_files():
@@ -64,7 +68,7 @@ def test_removing_the_missing_refuses_while_a_folder_is_offline(index, video, mo
 def test_merging_keeps_segments_few_and_bounded_and_rewrites_little(sizes):
     rows, rewritten = [], 0
     for number, size in enumerate(sizes):
-        rows.append(SegmentRow(str(number), 1, size, 0))
+        rows.append(SegmentRow(str(number), str(number), "picture", 1, 1, size, 0))
         while merged := segments.next_merge(rows):
             total = sum(row.size for row in merged)
             assert len(merged) > 1 and total <= segments.LARGEST
@@ -82,7 +86,7 @@ def test_results_do_not_depend_on_how_the_index_was_built(video):
     for ref in [query, *reversed(refs)]:
         piecemeal.add(ref)
     piecemeal.remove(query)
-    assert piecemeal.info().segments < len(refs)
+    assert piecemeal.info().segments < len(refs) * len(piecemeal.config.describers)
     matches = at_once.examine(query).matches
     assert {match.ref_id for match in matches if match.accepted} == {refs[1], refs[3]}
     assert piecemeal.examine(query).matches == matches
@@ -183,6 +187,43 @@ def test_a_full_disk_is_named_and_loses_nothing(index, monkeypatch):
         index.add(films(2))
     assert (segment_files(), index.names()) == (before, ["film 01"])
     assert index.add(films(2)).described == ["film 02"]
+
+
+def test_a_removal_stands_when_the_disk_is_too_full_to_give_the_space_back(index, msvsm, monkeypatch):
+    def fill(file, tree):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    index.add_described({film.name: describe(film, index.config.detectors) for film in films(3)})
+    before = index.size()
+    with monkeypatch.context() as patch:
+        patch.setattr(arrayfile, "write", fill)
+        code, _, messages = msvsm("remove", "film 01", "--index", "index")
+    assert code == 0 and "too full" in messages and "1 removed" in messages
+    assert [match.ref_id for match in index.search(films(3))] == ["film 02", "film 03"]
+    index.add([])
+    assert index.size() < before
+
+
+def test_a_folder_that_cannot_be_flushed_is_no_failure(index, monkeypatch):
+    def flush(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", flush)
+    assert index.add(films(1)).described == ["film 01"]
+
+
+def test_a_removal_rewrites_the_pictures_at_once_and_a_large_lookup_later(monkeypatch, video):
+    monkeypatch.setattr(segments, "_ALWAYS_REWRITTEN", 0)
+    index, film = Index("index", jobs=0), video("a.mp4", (1, 0, 4), sound=True)
+    described = describe(VideoFile(film), index.config.detectors)
+    index.add_described({f"copy {n:02}": described for n in range(32)})
+    before = set(segment_files())
+    index.remove("copy 00")
+    assert len(before) == 3 and len(before & set(segment_files())) == 2
+    assert {match.ref_id for match in index.search(film)} == set(index.names())
+    index.remove("copy 01")
+    assert not before & set(segment_files())
 
 
 def test_a_read_only_index_can_be_searched_but_not_changed(index, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 from thumbs import TOML, Noise, films
 
 from msvsm import Index, MsvsmError
+from msvsm.work import executors
 from msvsm.work.jobs import Workers
 
 QUERIES = [Noise("long", ((9, 0, 100), (1, 70, 250))), Noise("short", ((3, 1, 5), (2, 0, 3)))]
@@ -65,7 +66,7 @@ def test_a_script_needs_no_main_guard(video):
 
 
 @posix
-@pytest.mark.parametrize("stop", ["Ctrl-C", "terminate", "kill"])
+@pytest.mark.parametrize("stop", ["Ctrl-C", "hang-up", "terminate", "kill"])
 def test_a_stopped_command_takes_its_workers_with_it(video, start_command, tmp_path, stop):
     video("lib/a.mp4", (1, 0, 4))
     Path("scratch").mkdir()
@@ -76,6 +77,8 @@ def test_a_stopped_command_takes_its_workers_with_it(video, start_command, tmp_p
     )
     if stop == "Ctrl-C":
         os.killpg(process.pid, signal.SIGINT)
+    elif stop == "hang-up":
+        os.killpg(process.pid, signal.SIGHUP)
     else:
         getattr(process, stop)()
     output = process.communicate(timeout=60)
@@ -84,7 +87,7 @@ def test_a_stopped_command_takes_its_workers_with_it(video, start_command, tmp_p
         assert (process.returncode, output, list(Path("scratch").iterdir())) == (130, (b"", b""), [])
 
 
-def test_a_cluster_gives_the_same_results_though_a_worker_dies(index, tmp_path):
+def test_a_cluster_gives_the_same_results_though_a_worker_dies_and_says_when_all_have(index, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     index.add(REFERENCES)
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -99,6 +102,10 @@ def test_a_cluster_gives_the_same_results_though_a_worker_dies(index, tmp_path):
                 assert remote.add([*REFERENCES[:3], fatal, *REFERENCES[3:]]).problems == []
                 assert remote.examine(QUERIES).matches == index.examine(QUERIES).matches
             assert [worker.poll() for worker in workers].count(None) == 1
+            monkeypatch.setattr(executors, "WORKER_PATIENCE", 0.5)
+            last = Noise("last", ((51, 0, 4),), "crash")
+            with pytest.raises(MsvsmError, match="has had no workers"):
+                Index("remote", TOML, scheduler=cluster.scheduler_address).add(last)
         finally:
             for worker in workers:
                 worker.kill()

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
-from msvsm.matchers.align import Align
-from msvsm.matchers.align.program import NULL, Program
-from msvsm.matchers.bipartite import Bipartite
-from msvsm.matchers.whole_video import WholeVideo
-from msvsm.matchers.windowed import Windowed
+from msvsm.matchers.published.align import Align
+from msvsm.matchers.published.align.program import NULL, Program
+from msvsm.matchers.published.bipartite import Bipartite
+from msvsm.matchers.published.whole_video import WholeVideo
+from msvsm.matchers.published.windowed import Windowed
 from msvsm.records import Costs
 from toy import Moments, copies, probe_of, video
 

@@ -9,10 +9,10 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 
-from msvsm.matchers.matchings import Matchings
-from msvsm.matchers.multiscale import Multiscale
-from msvsm.matchers.multiscale.coarse import coarse_similarity, segment_similarity
-from msvsm.matchers.multiscale.middle import densest, lams
+from msvsm.matchers.published.matchings import Matchings
+from msvsm.matchers.published.multiscale import Multiscale
+from msvsm.matchers.published.multiscale.coarse import coarse_similarity, segment_similarity
+from msvsm.matchers.published.multiscale.middle import densest, lams
 from msvsm.records import Costs
 from toy import Moments, copies, probe_of, video
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from msvsm.matchers.hough import Hough
-from msvsm.matchers.matchings import Matchings
-from msvsm.matchers.multiscale import Multiscale
-from msvsm.matchers.smith_waterman import SmithWaterman
-from msvsm.matchers.temporal_network import TemporalNetwork
+from msvsm.matchers.published.hough import Hough
+from msvsm.matchers.published.matchings import Matchings
+from msvsm.matchers.published.multiscale import Multiscale
+from msvsm.matchers.published.smith_waterman import SmithWaterman
+from msvsm.matchers.published.temporal_network import TemporalNetwork
 from toy import copies, video
 
 every_matcher = pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from footage import SHARED, frame_at, needs_shared, numbered, shown_numbers, write_scene, write_video
-from msvsm.files import find
 from msvsm.media import Needs, VideoFile
+from msvsm.media.files import find
 
 IMAGE = frame_at(1, 0)
 

@@ -12,7 +12,7 @@ from msvsm.media import Clip
 from msvsm.media.insets import Box, find_insets
 from msvsm.media.shots import find_cuts, key_frames
 from msvsm.records import Span
-from msvsm.sampling import by_shots, on_grid
+from msvsm.timing.sampling import by_shots, on_grid
 
 
 def grey(seed, times):

@@ -9,13 +9,14 @@ import pytest
 
 import msvsm
 from footage import FPS, HEIGHT, WIDTH, drifting, frame_at, tune, write_video
-from msvsm.collection import Collection, Segment
 from msvsm.config import load_config
-from msvsm.describe import describe, stored_query
+from msvsm.describe import describe
+from msvsm.describe.windows import stored_windows
+from msvsm.descriptions.collection import Collection
 from msvsm.fusion import Union
 from msvsm.media import Images, VideoFile
 from msvsm.records import Costs, Match
-from msvsm.search import conclude, sight
+from msvsm.search import Searcher
 
 CALIBRATIONS = sorted((Path(__file__).parents[2] / "reports" / "calibration").glob("*.json"))
 
@@ -38,9 +39,8 @@ def described(ref):
 
 
 def found_in(references, query, config):
-    videos = {name: (one.seconds, one.descriptions) for name, one in references.items()}
-    sightings = sight("query", query, Collection([Segment.of(config.detectors, videos)]), config, Costs())
-    return [match for match in conclude(sightings, query.span.end, config) if match.accepted]
+    searcher = Searcher(config, Collection.of(config.describers, references))
+    return [match for match in searcher.search("query", [query]) if match.accepted]
 
 
 def test_a_copy_is_located_by_picture_and_sound(ref, tmp_path):
@@ -69,7 +69,7 @@ def test_flipped_and_inset_copies_are_found_and_said_to_be_so(ref, tmp_path, edi
 @pytest.mark.parametrize("preset", ["paper-visual", "paper-audio"])
 def test_all_of_200_copies_return(described, preset):
     config = load_config(preset)
-    found = found_in(dict.fromkeys(map(str, range(200)), described), next(stored_query(described, config)), config)
+    found = found_in(dict.fromkeys(map(str, range(200)), described), next(stored_windows(described, config)), config)
     assert sorted(int(match.ref_id) for match in found) == list(range(200))
 
 
@@ -93,7 +93,7 @@ def test_key_frame_images_alone_tell_a_copy_from_another_video(tmp_path, preset)
         "copy": images("copy", lambda shot: frame_at(1, 4 * shot + 0.1)),
         "other": images("other", lambda _: cv2.resize(rng.integers(0, 99, (27, 48), np.uint8), (WIDTH, HEIGHT))),
     }
-    query = next(stored_query(images("query", lambda shot: frame_at(1, 4 * shot)), config))
+    query = next(stored_windows(images("query", lambda shot: frame_at(1, 4 * shot)), config))
     found = found_in(references, query, config)
     assert {match.ref_id for match in found} == {"copy"}
 
@@ -103,7 +103,7 @@ def test_key_frame_images_alone_tell_a_copy_from_another_video(tmp_path, preset)
 def test_any_matcher_runs_with_either_detector(described, slot, matcher):
     other = "sound" if slot == "picture" else "picture"
     config = load_config("paper", {f"detectors.{other}": False, f"detectors.{slot}.matcher.plugin": matcher})
-    [match] = found_in({"ref": described}, next(stored_query(described, config)), config)
+    [match] = found_in({"ref": described}, next(stored_windows(described, config)), config)
     assert match.query_span.seconds >= 15  # ALIGN leaves a fifth of the samples out
     assert match.ref_time(10) == pytest.approx(10, abs=0.5)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from msvsm.errors import DataError
-from msvsm.output import OutputFolder
 from msvsm.records import Problem
+from msvsm.support.output import OutputFolder
 from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_datasets.base import STAND_IN_FILE, StandIn
 from msvsm_datasets.standin import ccweb, muscle

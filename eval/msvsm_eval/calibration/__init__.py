@@ -30,8 +30,8 @@ def calibrate(
 
     from msvsm.cli.terminal import finish, say
     from msvsm.config import load_config
-    from msvsm.index.library import scratch_folder
-    from msvsm.output import OutputFolder
+    from msvsm.library.index import scratch_folder
+    from msvsm.support.output import OutputFolder
     from msvsm.work.jobs import Workers
     from msvsm_datasets.ccweb import CcWeb
     from msvsm_datasets.muscle import Muscle

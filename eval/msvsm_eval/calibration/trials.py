@@ -11,7 +11,7 @@ from typing import Any
 from msvsm.config import Config, load_config
 from msvsm.detectors.base import Affects
 from msvsm.errors import ConfigError
-from msvsm.index.library import Index
+from msvsm.library.index import Index
 from msvsm.plugins import Plugin
 from msvsm.records import Problem
 from msvsm.work.jobs import Workers

@@ -15,10 +15,10 @@ from rich.filesize import decimal
 from msvsm.cli.terminal import progress_bar, say
 from msvsm.config import Config
 from msvsm.errors import DataError
-from msvsm.names import clock, counted
-from msvsm.output import OutputFolder
 from msvsm.plugins import load_plugin
 from msvsm.records import Problem
+from msvsm.support.names import clock, counted
+from msvsm.support.output import OutputFolder
 from msvsm.work.jobs import Workers
 from msvsm_datasets.base import VideoDataset
 from msvsm_datasets.standin.make import make_stand_in

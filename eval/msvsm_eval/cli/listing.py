@@ -12,6 +12,7 @@ from msvsm_eval.report.tables import Column, Table
 _USES = {
     "detectors": "name one as `plugin` in [detectors.<slot>]",
     "matchers": "name one as `plugin` in [detectors.<slot>.matcher]",
+    "verifiers": "name one as `plugin` in [detectors.<slot>.verifier]",
     "fusion": "name one as `plugin` in [fusion]",
     "datasets": "name one to `score`, or to `custom --dataset`",
 }

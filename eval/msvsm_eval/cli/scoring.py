@@ -9,9 +9,9 @@ from pathlib import Path
 from msvsm.cli.rows import print_json
 from msvsm.cli.terminal import say
 from msvsm.errors import DataError
-from msvsm.names import counted
 from msvsm.plugins import load_plugin
 from msvsm.records import Match
+from msvsm.support.names import counted
 from msvsm_datasets.base import Dataset, VideoDataset
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.predictions import read_predictions

@@ -11,8 +11,8 @@ from zlib import crc32
 import loky
 
 from msvsm.config import Config
-from msvsm.index import Index
-from msvsm.output import OutputFolder
+from msvsm.library import Index
+from msvsm.support.output import OutputFolder
 from msvsm.work.jobs import Workers
 from msvsm_datasets.base import Files
 from msvsm_datasets.standin.clip import FPS, Encoding, encoded

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from msvsm.config import Config
 from msvsm.errors import DataError
-from msvsm.index import Index
-from msvsm.index.searching import Examination
+from msvsm.library import Index
+from msvsm.library.searching import Examination
 from msvsm.media import Source
-from msvsm.output import failing_as_storage
 from msvsm.records import Costs, Match, Problem
-from msvsm.search import Sighting
+from msvsm.search import Detection
+from msvsm.support.output import failing_as_storage
 from msvsm.work.jobs import Workers
 from msvsm_datasets.base import Files, source_of
 from msvsm_eval.harness.estimate import Estimate, sample_of, warm_up
@@ -36,7 +36,7 @@ class Run:
     wall_seconds: float
     index_bytes: int
     problems: list[Problem]
-    example: Sighting | None  # how one copy was found
+    example: Detection | None  # how one copy was found
 
     @property
     def name(self) -> str:
@@ -100,7 +100,7 @@ class Bench:
         rest.costs.add(first.costs)
         return rest.costs, _by_path(first.problems + rest.problems, refs)
 
-    def _example(self, index: Index, found: Examination, scores: Scores) -> Sighting | None:
+    def _example(self, index: Index, found: Examination, scores: Scores) -> Detection | None:
         """Search one pair again, keeping what the matcher saw. For all pairs, that would take too much memory."""
         wrong = set(map(pair_of, scores.false_alarms))
         right = [m for m in found.matches if m.accepted and pair_of(m) not in wrong and m.query_id != m.ref_id]

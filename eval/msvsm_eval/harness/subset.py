@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msvsm.errors import DataError
-from msvsm.names import counted
+from msvsm.support.names import counted
 from msvsm_datasets.base import Files, VideoDataset
 from msvsm_datasets.ccweb import CcWeb
 

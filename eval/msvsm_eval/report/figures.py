@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from msvsm.config import Config
-from msvsm.search import Sighting, Trace
+from msvsm.search import Detection
+from msvsm.verifiers.base import Trace
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.predictions import is_timed
 from msvsm_eval.harness.runs import Run
@@ -180,7 +181,7 @@ def _accuracy_against_cost(runs: Sequence[Run], uncertain: Uncertainties) -> Ite
         yield Drawn("accuracy-against-cost", f"{metric} against CPU time.{bars}", figure)
 
 
-def _examples(runs: Sequence[Run]) -> Iterator[tuple[str, Sighting, Trace]]:
+def _examples(runs: Sequence[Run]) -> Iterator[tuple[str, Detection, Trace]]:
     return ((run.name, run.example, run.example.trace) for run in runs if run.example and run.example.trace)
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from msvsm.media import Source
 from msvsm.media.clips import Frame
-from msvsm.media.stills import frames_at
+from msvsm.media.frames import frames_at
 from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_datasets.base import source_of
 from msvsm_eval.harness.subset import Subset

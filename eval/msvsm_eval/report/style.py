@@ -13,7 +13,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from msvsm.names import printable
+from msvsm.support.names import printable
 
 COLUMN, PAGE = 3.4, 7.0  # inches
 # Okabe and Ito's colours. A run also differs by marker and dashes.

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from msvsm.names import inert_path, printable
+from msvsm.support.names import inert_path, printable
 
 Value = str | float | None
 

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from msvsm.detectors.base import Floats
 from msvsm.media.clips import Frame
 from msvsm.records import Match
-from msvsm.search import Trace
+from msvsm.verifiers.base import Trace
 from msvsm_eval.report.style import BLUE, GREY, INK, ORANGE, RED
 
 

@@ -19,9 +19,9 @@ import loky
 import numpy as np
 
 from msvsm.media.clips import Frame
-from msvsm.names import printable
-from msvsm.output import OutputFolder
 from msvsm.records import Problem
+from msvsm.support.names import printable
+from msvsm.support.output import OutputFolder
 from msvsm_datasets.predictions import IDS, TIMES, is_timed
 from msvsm_eval.harness.runs import Run
 from msvsm_eval.harness.subset import Subset

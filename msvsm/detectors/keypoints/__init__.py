@@ -1,41 +1,29 @@
-"""The picture detector of `default`: signed points to find candidates, and tiny frames to judge them."""
+"""The picture detector of `default`: local points with binary signatures, and the poses that they agree on."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from msvsm.detectors.base import (
-    Affects,
-    Arrays,
-    Closeup,
-    Description,
-    Detector,
-    Hits,
-    Indices,
-    Similarity,
-    Stack,
-    View,
-)
-from msvsm.detectors.keypoints import film, lookup, placing, points, second_look, signatures
-from msvsm.detectors.keypoints.closeup import PictureCloseup
+from msvsm.descriptions.base import as_arrays
+from msvsm.detectors.base import Affects, Arrays, Description, Detector, Floats, Hits, Indices, Similarity, Stack, View
+from msvsm.detectors.keypoints import lookup, points, second_look, signatures
+from msvsm.detectors.keypoints.points import Points
+from msvsm.detectors.keypoints.poses import Pose
 from msvsm.errors import ConfigError
 from msvsm.media import Clip, Needs
-from msvsm.records import Span
-from msvsm.sampling import nearest
+from msvsm.verifiers.base import Framing
 
 _FRAME_PIXELS = 320 * 180
-_FILM_RATE, _QUERY_FILM_RATE = 3, 12
-_QUERY_RATE = 2
+_RATE, _QUERY_RATE = 1, 2  # samples a second
+_FEWEST_POINTS = 16  # a frame with fewer counts as having these, or one chance match would be a large share
 
 
 class Keypoints(Detector):
-    """Local points with binary signatures, checked by geometry and then pixel by pixel."""
+    """Local points with binary signatures, checked by geometry. Its verifier is `pixels`."""
 
     points: int = Field(64, ge=8, le=1000)
     """Points kept for each second of a reference. More find smaller crops, and grow the index."""
@@ -58,15 +46,15 @@ class Keypoints(Detector):
     geometry: Annotated[bool, Affects.SEARCH] = True
     """Count only points that agree with another on zoom, turn and position."""
     pixels: Annotated[bool, Affects.SEARCH] = True
-    """Judge and time each candidate by its pixels."""
+    """Judge and time each candidate by its pixels: the verifier's `enabled`."""
     changes: Annotated[bool, Affects.SEARCH] = True
-    """Among the pixels, let what changes decide: it tells the moments of a fixed camera apart."""
+    """Among the pixels, let what changes decide: the verifier's `changes`."""
 
     def needs(self) -> Needs:
-        return Needs(_FILM_RATE, _FRAME_PIXELS, exact=False)
+        return Needs(_RATE, _FRAME_PIXELS, exact=False)
 
     def query_needs(self) -> Needs:
-        return Needs(_QUERY_FILM_RATE, _FRAME_PIXELS, exact=False)
+        return Needs(_QUERY_RATE, _FRAME_PIXELS, exact=False)
 
     def load_model(self) -> Arrays:
         try:
@@ -77,54 +65,51 @@ class Keypoints(Detector):
 
     def describe(self, clip: Clip) -> Description:
         recipe = points.Recipe(_FRAME_PIXELS // 4, self.points, self.cut_borders, whole_frames=True)
-        every = slice(None, None, _FILM_RATE)
-        described = points.describe(clip.times[every], clip.frames[every], recipe, self.model)
-        del described["weak"]
-        return described | film.compressed(clip.times, clip.frames)
+        return as_arrays(points.describe(clip.times, clip.frames, recipe, self.model)._replace(weak=None))
 
     def describe_query(self, clip: Clip) -> list[View]:
         recipe = points.Recipe(_FRAME_PIXELS, self.query_points, self.cut_borders, self.whole_frames, self.turns, True)
-        every = slice(None, None, _QUERY_FILM_RATE // _QUERY_RATE)
-        described = points.describe(clip.times[every], clip.frames[every], recipe, self.model)
-        return [View(described | film.raw(clip.times, clip.frames))]
+        return [View(as_arrays(points.describe(clip.times, clip.frames, recipe, self.model)))]
+
+    def default_verifier(self) -> dict[str, Any]:
+        return {"plugin": "pixels", "enabled": self.pixels, "changes": self.changes}
 
     def similarity(self, query: Description, rows: Indices, ref: Description, cols: Indices) -> Similarity:
         """The share of a reference sample's points that the query sample has too."""
-        query_firsts, ref_firsts = points.first_points(query), points.first_points(ref)
-        owner, theirs = points.points_of(ref_firsts, cols)
-        known, counts = ref["signatures"][theirs], np.maximum(ref["counts"][cols], 16)
+        seen, known = Points(**query), Points(**ref)
+        firsts, (owner, theirs) = seen.firsts, points.points_of(known.firsts, cols)
+        codes, counts = known.signatures[theirs], np.maximum(known.counts[cols], _FEWEST_POINTS)
         score = np.zeros((len(rows), len(cols)))
         for n, row in enumerate(rows):
-            ours = query["signatures"][query_firsts[row] : query_firsts[row + 1], None]
+            ours = seen.signatures[firsts[row] : firsts[row + 1], None]
             for flip in self.model["flips"][: 1 + self.mirrors]:
-                found = np.bitwise_count(ours ^ flip ^ known).min(axis=0, initial=64) <= lookup.RADIUS - 2
+                found = np.bitwise_count(ours ^ flip ^ codes).min(axis=0, initial=64) <= lookup.RADIUS - 2
                 score[n] = np.maximum(score[n], np.bincount(owner, found, len(cols)) / counts)
         return Similarity(score)
 
     def build_lookup(self, joined: Description) -> Arrays:
-        return lookup.table(joined, 0, len(joined["places"])) | {"firsts": points.first_points(joined)}
+        every = Points(**joined)
+        return lookup.table(every, 0, len(every.places)) | {"firsts": every.firsts}
 
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
-        best = self.query_points // 10
-        asking = lookup.Asking.of(query, rows, self.model["flips"], self.mirrors, best if self.turns else None)
-        found = asking.near([stack.lookup for stack in stacks], self.probes)
-        found = second_look.extended(asking, stacks, found, self.second_looks, self.probes)
-        return [asking.hits(stack, own, geometry=self.geometry) for stack, own in zip(stacks, found, strict=True)]
+        turned = self.query_points // 10 if self.turns else None
+        codes = lookup.QueryCodes.of(Points(**query), rows, self.model["flips"], self.mirrors, turned)
+        found = codes.near([stack.lookup for stack in stacks], self.probes)
+        found = second_look.extended(codes, stacks, found, self.second_looks, self.probes)
+        return [codes.hits(stack, own, geometry=self.geometry) for stack, own in zip(stacks, found, strict=True)]
 
-    def closeup(self, query: Description, ref: Description, hits: Hits, spans: tuple[Span, Span]) -> Closeup | None:
-        films = film.read(query, spans[0]), film.read(ref, spans[1])
-        placed = placing.place(query, ref, hits, *films)
-        return PictureCloseup(*films, placed, by_changes=self.changes) if placed else None
-
-    @property
-    def has_closeups(self) -> bool:
-        return self.pixels
-
-    def still(self, description: Description, time: float) -> NDArray[np.uint8] | None:
-        times, frames = film.read(description, Span(time - 1, time + 1))
-        if not len(frames):
+    def pose(self, query: Description, ref: Description, hits: Hits) -> Framing | None:
+        if not hits.pose.size:
             return None
-        aspect = float(description["aspects"][nearest(description["times"], np.array(time))])
-        size = max(2, round(2 * film.HEIGHT * aspect)), 2 * film.HEIGHT
-        frame = frames[nearest(times, np.array(time))]
-        return np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC), np.uint8)
+        seen, known = Points(**query), Points(**ref)
+        typical = Pose.of(np.median(hits.pose[hits.score >= np.median(hits.score)], axis=0)).matrix()
+        homography = (
+            _to_unit(seen.aspects[hits.rows[0]]) @ typical @ np.linalg.inv(_to_unit(known.aspects[hits.cols[0]]))
+        )
+        return Framing(homography, seen.boxes[hits.rows] / 255, known.boxes[hits.cols] / 255)
+
+
+def _to_unit(aspect: Floats) -> Floats:
+    """From the coordinates of points to those that run from 0 to 1."""
+    size = points.frame_size(aspect)
+    return np.array([[1 / size.real, 0, 0.5], [0, 1 / size.imag, 0.5], [0, 0, 1]])

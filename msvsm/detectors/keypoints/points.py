@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.detectors import near_codes
-from msvsm.detectors.base import Arrays, Description, Floats, Indices
+from msvsm.descriptions.ragged import ranges, starts_of
+from msvsm.detectors import hamming_index
+from msvsm.detectors.base import Arrays, Floats, Indices
 from msvsm.detectors.keypoints import features, signatures
-from msvsm.detectors.ragged import ranges, starts_of
 from msvsm.media.borders import Box, content_box
 from msvsm.media.clips import Frame
 
@@ -31,7 +31,26 @@ _REFRESH = 4  # every this many samples, persisting points count as new
 _SAME_POINT_BITS = 10
 
 
+class Points(NamedTuple):
+    """The description of a video: a row for each sample, and `counts` of them rows for each point."""
+
+    times: Floats
+    aspects: NDArray[np.float16]  # width over height
+    boxes: NDArray[np.uint8]  # left, top, right and bottom of the picture inside any borders, in 255ths of the frame
+    counts: NDArray[np.uint16]
+    places: NDArray[np.uint8]  # (points, 4): X and Y in 255ths of the frame, the SIZE's logarithm, and FLAGS
+    signatures: NDArray[np.uint64]
+    weak: NDArray[np.uint8] | None = None  # (points, n): a query's least certain bits
+
+    @property
+    def firsts(self) -> Indices:
+        """Where each sample's points start, and then their total."""
+        return starts_of(self.counts)
+
+
 class Recipe(NamedTuple):
+    """How frames are described: at an area of `pixels`, with at `most` so many points."""
+
     pixels: int
     most: int
     cut_borders: bool
@@ -49,8 +68,8 @@ class Geometry(NamedTuple):
     extent: NDArray[np.complex64]
 
 
-def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arrays) -> dict[str, np.ndarray]:
-    """Each frame's points. "weak" is only of use for a query."""
+def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arrays) -> Points:
+    """The points of grey `frames`, with signatures from the trained `model`."""
     boxes = [content_box(frame) if recipe.cut_borders else Box(0, 0, *frame.shape[::-1]) for frame in frames]
     places, values = [np.empty((0, 4), np.uint8)], [np.empty((0, signatures.BITS), np.float32)]
     described: Frame | None = None
@@ -70,20 +89,15 @@ def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arra
         values.append(value)
     shapes = np.array([frame.shape[::-1] * 2 for frame in frames]).reshape(-1, 4)
     every = np.concatenate(values)
-    return {
-        "times": np.asarray(times),
-        "aspects": (shapes[:, 0] / shapes[:, 1]).astype(np.float16),
-        "boxes": np.rint(255 * np.reshape(boxes, (-1, 4)) / shapes).astype(np.uint8),
-        "counts": np.array([len(place) for place in places[1:]], np.uint16),
-        "places": np.concatenate(places),
-        "signatures": signatures.pack(every > 0),
-        "weak": near_codes.weakest(every),
-    }
-
-
-def first_points(description: Description) -> Indices:
-    """Where each sample's points start, and then their total."""
-    return starts_of(description["counts"])
+    return Points(
+        np.asarray(times),
+        (shapes[:, 0] / shapes[:, 1]).astype(np.float16),
+        np.rint(255 * np.reshape(boxes, (-1, 4)) / shapes).astype(np.uint8),
+        np.array([len(place) for place in places[1:]], np.uint16),
+        np.concatenate(places),
+        signatures.pack(every > 0),
+        hamming_index.weakest(every),
+    )
 
 
 def points_of(firsts: Indices, samples: Indices) -> tuple[Indices, Indices]:
@@ -93,17 +107,18 @@ def points_of(firsts: Indices, samples: Indices) -> tuple[Indices, Indices]:
 
 
 def frame_size(aspect: Floats) -> NDArray[np.complex64]:
+    """Width + height * 1j of a frame of area 1."""
     width = np.sqrt(np.asarray(aspect, np.float32))
     return (width + 1j / width).astype(np.complex64)
 
 
-def geometry(description: Description, samples: Indices, points: Indices) -> Geometry:
+def geometry(described: Points, samples: Indices, points: Indices) -> Geometry:
     """Where `points` are. `samples` names the sample of each."""
-    places = description["places"][points].astype(np.float32)
-    frame = frame_size(description["aspects"][samples])
+    places = described.places[points].astype(np.float32)
+    frame = frame_size(described.aspects[samples])
     position = (places[:, X] / 255 - 0.5) * frame.real + 1j * (places[:, Y] / 255 - 0.5) * frame.imag
     whole = places[:, SIZE] == WHOLE_FRAME
-    left, top, right, bottom = description["boxes"][samples].T / np.float32(255)
+    left, top, right, bottom = described.boxes[samples].T / np.float32(255)
     extent = (right - left) * frame.real + 1j * (bottom - top) * frame.imag
     size = np.where(whole, np.sqrt(extent.real * extent.imag), 2 ** (places[:, SIZE] / _SIZES_AN_OCTAVE - 10))
     return Geometry(position, size, whole, extent)

@@ -57,7 +57,11 @@ class PointMatches(NamedTuple):
 
 
 def grouped(rows: Indices, cols: Indices, kinds: Indices, weight: Floats, *, lone: bool) -> tuple[Indices, Indices]:
-    """The matches that have company in their pair of samples, group by group, strongest first; and their groups."""
+    """Sort point matches into groups: those of one query sample (`rows`), reference sample (`cols`) and kind.
+
+    Returns the positions of the matches that are kept, group by group with the heaviest first, and the rising group
+    number of each. A match that is alone in its group is dropped, unless it is between whole frames or `lone` is set.
+    """
     keys = (cols.astype(np.int64) << 20 | rows) << 6 | kinds
     order = np.argsort(keys << 10 | (1023 - np.minimum(600 * weight, 1023)).astype(int), kind="stable")
     new = np.diff(keys[order], prepend=-1) > 0

@@ -1,7 +1,6 @@
 """The matcher of `default`. A copy is a line: one offset and one speed, under one pose.
 
-Coarse: hits vote for poses and lines. Middle: the detector fits the pose, or refutes it. Fine: each line is
-traced through the detector's closeup.
+Hits vote for poses and lines, and the best lines go to the verifier. What it finds uses up the hits.
 """
 
 from __future__ import annotations
@@ -13,26 +12,26 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from msvsm.matchers.base import Matcher, Path, Probe
-from msvsm.matchers.lines.pursuit import Pursuit
-from msvsm.matchers.lines.voting import Speeds
+from msvsm.matchers.lines.candidates import Candidate
+from msvsm.timing.alignment import Speeds
 
 _FAILURES_A_REFERENCE = 3
 _TEN_HOURS = 36000
 
 
 class Lines(Matcher):
-    """Votes for lines, and follows the best through the detector's closeups."""
+    """Votes for lines, and has the best of them verified."""
 
     fastest: float = Field(2.1, ge=1, le=4)
     """Copies may run this much faster or slower. 1 finds only those at the reference's own speed."""
     backwards: bool = True
     """Find copies that are played backwards."""
     shaky: bool = True
-    """Where strong votes fit no single pose, fit one to each frame: a screen filmed by hand."""
+    """Let the pose change along a line: a screen filmed by hand, a stabilised copy, or a crop that pans."""
     least_votes: float = Field(0.7, gt=0)
     """The votes, each a query sample's best score, that a line needs to be looked at."""
     sure_votes: float = Field(3.0, gt=0)
-    """The votes from which a line is always looked at. They accept it, if the detector has no closeups."""
+    """The votes from which a line is always looked at. They accept it, if there is no verifier."""
     patience: int = Field(6, ge=0)
     """How many lines below `sure_votes` may come to nothing in a minute of a query before the rest are dropped."""
     adaptive: bool = True
@@ -41,23 +40,23 @@ class Lines(Matcher):
     def match(self, probe: Probe) -> Iterator[Path]:
         speeds = Speeds(self.fastest, self.backwards)
         found = probe.look_up(probe.rows)
-        pursuits: dict[str, Pursuit] = {}
+        candidates: dict[str, Candidate] = {}
         # A line's votes are at most the sum of its reference's hits, so most references need no vote at all.
         queue = [(-float(hits.score.sum()), ref) for ref, hits in found.items()]
         heapq.heapify(queue)
         patience = math.ceil(self.patience * math.sqrt(probe.span.seconds / 60))
         while queue and -queue[0][0] >= (self.least_votes if patience > 0 else self.sure_votes):
             _, ref = heapq.heappop(queue)
-            if ref not in pursuits:
-                pursuits[ref] = Pursuit(probe, ref, found[ref], speeds, self.sure_votes, shaky=self.shaky)
-            pursuit = pursuits[ref]
-            if pursuit.proposal and not pursuit.follow(pursuit.proposal):
-                patience -= pursuit.proposal.votes < self.sure_votes
-            if pursuit.failures < _FAILURES_A_REFERENCE and (proposal := pursuit.propose()):
-                heapq.heappush(queue, (-proposal.votes, ref))
+            if ref not in candidates:
+                candidates[ref] = Candidate(probe, ref, found[ref], speeds, self.sure_votes, moving=self.shaky)
+            candidate = candidates[ref]
+            if candidate.line and not candidate.follow(candidate.line):
+                patience -= candidate.line.votes < self.sure_votes
+            if candidate.failures < _FAILURES_A_REFERENCE and (line := candidate.vote()):
+                heapq.heappush(queue, (-line.votes, ref))
         bar = _bar(probe.collection_seconds) if self.adaptive else 1.0
-        for pursuit in pursuits.values():
-            yield from pursuit.paths(bar)
+        for candidate in candidates.values():
+            yield from candidate.paths(bar)
 
 
 def _bar(collection_seconds: float) -> float:

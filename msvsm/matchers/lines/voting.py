@@ -1,70 +1,75 @@
-"""The straight line through the most pairs of times: one offset and one speed."""
+"""The coarse scale: groups of one reference's hits that agree on a pose and lie along a line."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from msvsm.detectors.base import Floats
+from msvsm.detectors.base import Floats, Hits
 from msvsm.records import Span
+from msvsm.timing.alignment import Alignment, Speeds, hough_vote
+from msvsm.timing.spans import within
 
-_MOST_VOTERS = 600
-_MOST_SPEEDS = 120
-_OTHER_SPEED = 0.85  # the worth of a vote for any speed but 1
-
-
-class Line(NamedTuple):
-    """reference time = offset + speed * query time"""
-
-    offset: float
-    speed: float
-
-    def ref_time(self, query_time: Floats | float) -> Floats:
-        return self.offset + self.speed * np.asarray(query_time)
-
-    def query_time(self, ref_time: Floats | float) -> Floats:
-        return (np.asarray(ref_time) - self.offset) / self.speed
-
-    def ref_span(self, query_span: Span) -> Span:
-        return Span(*sorted(self.ref_time(np.array(query_span)).tolist()))
-
-    def query_span(self, ref_span: Span) -> Span:
-        return Span(*sorted(self.query_time(np.array(ref_span)).tolist()))
-
-    def near(self, query_times: Floats, ref_times: Floats, tolerance: float) -> np.ndarray:
-        return np.abs(ref_times - self.ref_time(query_times)) <= tolerance
+_SEEDS = 60  # the best hits, whose poses are tried
+_LONGEST_GAP = 12.0  # seconds of the query without a hit that end a line
 
 
-class Speeds(NamedTuple):
-    """The speeds that a copy may have."""
+@dataclass(frozen=True)
+class Line:
+    """Hits that agree on a pose and on an alignment."""
 
-    fastest: float  # and its inverse is the slowest
-    backwards: bool
-
-    def grid(self, resolution: float) -> Floats:
-        steps = min(_MOST_SPEEDS // 2, int(np.ceil(np.log(self.fastest) / resolution)))
-        forwards = self.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
-        return np.r_[forwards, -forwards] if self.backwards else forwards
-
-    def allow(self, speed: Floats) -> np.ndarray:
-        return np.abs(np.log(np.abs(speed) + 1e-9)) <= 1.05 * np.log(self.fastest) + 1e-6
+    members: np.ndarray  # which of the pool's hits
+    kin: np.ndarray  # all that share their pose and their stretch of the query
+    alignment: Alignment
+    query_span: Span
+    votes: float
 
 
-def vote(query_times: Floats, ref_times: Floats, weights: Floats, tolerance: float, speeds: Speeds) -> Line:
-    """The line with the most weight within `tolerance` seconds of it."""
-    voters = np.argsort(-weights, kind="stable")[:_MOST_VOTERS]
-    query_times, ref_times, weights = query_times[voters], ref_times[voters], weights[voters]
-    centre = float(np.average(query_times, weights=weights))
-    grid = speeds.grid(tolerance / max(float(np.ptp(query_times)), 4 * tolerance))
-    places = (ref_times - grid[:, None] * (query_times - centre)) / tolerance
-    places -= places.min()
-    # Sorting finds the fullest stretch in time that depends on the voters alone, however far apart they lie.
-    order = np.argsort(places, axis=1)
-    flat = (np.take_along_axis(places, order, 1) + np.arange(len(grid))[:, None] * (places.max() + 4)).ravel()
-    running = np.r_[0, np.cumsum(weights[order])]
-    ends = np.searchsorted(flat, flat + 1.5, "right")
-    worth = np.where(grid == 1, 1, _OTHER_SPEED * (1 - 0.05 * np.abs(np.log(np.abs(grid))) - 0.03 * (grid < 0)))
-    best = int(np.argmax((running[ends] - running[:-1]) * np.repeat(worth, len(weights))))
-    speed, members = float(grid[best // len(weights)]), order.ravel()[best : ends[best]]
-    return Line(float(np.average(ref_times[members] - speed * query_times[members], weights=weights[members])), speed)
+class HitPool:
+    """A reference's hits that no line has used up yet."""
+
+    def __init__(self, hits: Hits, query_times: Floats, ref_times: Floats, tolerance: float, speeds: Speeds) -> None:
+        self.hits, self.query_times, self.ref_times = hits, query_times[hits.rows], ref_times[hits.cols] + hits.shift
+        self.left = np.ones(len(hits), bool)
+        self._tolerance, self._speeds = tolerance, speeds
+
+    def best_line(self) -> Line | None:
+        """The line with the most votes among the hits that are left, under their commonest pose."""
+        left = np.flatnonzero(self.left)
+        if not len(left):
+            return None
+        pose, score, times = self.hits.pose[left], self.hits.score[left], self.query_times[left]
+        seeds = np.argsort(-score, kind="stable")[:_SEEDS]
+        alike = np.abs(pose[seeds, None] - pose).max(axis=2, initial=0) <= 1
+        seed = int(np.argmax((alike & (np.abs(times[seeds, None] - times) < _LONGEST_GAP)) @ score**2 * score[seeds]))
+        kin = left[alike[seed]]
+        # A sample that matches all along a still shot says little about time, so its hits share one vote.
+        _, row, repeats = np.unique(self.hits.rows[kin], return_inverse=True, return_counts=True)
+        weights = self.hits.score[kin] ** 2 / np.sqrt(repeats[row])
+        alignment = hough_vote(self.query_times[kin], self.ref_times[kin], weights, self._tolerance, self._speeds)
+        members = kin[alignment.near(self.query_times[kin], self.ref_times[kin], 1.5 * self._tolerance)]
+        members = members[np.argsort(self.query_times[members], kind="stable")]
+        runs = np.split(members, 1 + np.flatnonzero(np.diff(self.query_times[members]) > _LONGEST_GAP))
+        members = max(runs, key=lambda run: self.hits.score[run].sum())
+        span = Span(*self.query_times[members[[0, -1]]].tolist())
+        kin = kin[within(self.query_times[kin], span.padded(_LONGEST_GAP / 3))]
+        votes = self.votes(members)
+        return Line(members, kin, alignment, span, votes + 0.3 * (self.votes(kin) - votes))
+
+    def explain(self, line: Line, query_span: Span, ref_span: Span) -> None:
+        """Use up the hits of a copy. Those of its pose elsewhere in the reference stay: they may be a repeat."""
+        pose = np.median(self.hits.pose[line.members], axis=0)
+        other_pose = np.abs(self.hits.pose - pose).max(axis=1, initial=0) > 1
+        explained = other_pose | within(self.ref_times, ref_span.padded(2))
+        self.left &= ~(explained & within(self.query_times, query_span.padded(0.3)))
+
+    def pairs(self, which: np.ndarray) -> Floats:
+        """Rows of (query time, reference time) for these hits."""
+        return np.column_stack([self.query_times[which], self.ref_times[which]])
+
+    def votes(self, which: np.ndarray) -> float:
+        """The best score of each query sample, added up."""
+        best = np.zeros(self.hits.rows.max() + 1 - self.hits.rows.min())
+        np.maximum.at(best, self.hits.rows[which] - self.hits.rows.min(), self.hits.score[which])
+        return float(best.sum())

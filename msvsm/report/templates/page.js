@@ -100,7 +100,7 @@ function showPlots(siblings) {
     return draw("line", { x1, y1, x2, y2, class: match === chosen ? "chosen" : "" });
   }));
   const seen = Object.entries(chosen.saw).map(([detector, { image, query, ref }]) =>
-    plot(`What the ${detector} detector saw: yellow is alike; rings mark the ends`, query, ref, (place, frame) => [
+    plot(`What decided for ${detector}: yellow fits well; rings mark the ends`, query, ref, (place, frame) => [
       draw("image", { ...frame, href: image, preserveAspectRatio: "none" }),
       ...ends(chosen).map((times) => place(...times)).map(([cx, cy]) => draw("circle", { cx, cy, r: 4 })),
     ]));

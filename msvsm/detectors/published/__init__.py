@@ -1,0 +1,1 @@
+"""The detectors of MS-VSM, of ALIGN and of their baselines."""

@@ -1,0 +1,199 @@
+"""Bringing an index up to date with some sources, committing as it goes."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from msvsm.describe.reading import Reader, Survey
+from msvsm.descriptions.described import Described
+from msvsm.errors import ClusterError
+from msvsm.index.rows import READING, DescriptionRow, FileRow, VideoRow
+from msvsm.index.writer import Writer
+from msvsm.library.outdated import why_outdated
+from msvsm.media import Facts, Source, VideoFile
+from msvsm.media.files import Selection, Stamp, device_of, is_gone, stamp_of
+from msvsm.records import Costs, Problem, Span
+from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
+
+COMMIT_SECONDS = 0.5  # the most work that a kill loses, besides the files in hand
+
+
+@dataclass
+class Added:
+    """What became of each file, by name."""
+
+    described: list[str] = field(default_factory=list)
+    reused: list[str] = field(default_factory=list)  # the index held the same content under another name
+    unchanged: list[str] = field(default_factory=list)
+    moved: list[str] = field(default_factory=list)  # old names that were dropped, as their content turned up elsewhere
+    problems: list[Problem] = field(default_factory=list)
+    costs: Costs = field(default_factory=Costs)
+    renewed: dict[str, str] = field(default_factory=dict)  # why a file that had not changed was described again
+
+
+def add(selection: Selection, writer: Writer, reader: Reader, workers: Workers) -> Added:
+    """Describe what is new among the sources, and whatever the index holds that is online and out of date."""
+    adding = _Adding(writer, Shared(reader), selection)
+    sources = ((source, stamp_of(source)) for source in [*selection.sources, *adding.others_out_of_date()])
+    jobs = [(weight(stamp), adding.job(source, stamp)) for source, stamp in sources if adding.is_news(source, stamp)]
+    try:
+        workers.run("Indexing", jobs, adding.tick)
+    except (KeyboardInterrupt, ClusterError):
+        adding.commit()
+        raise
+    adding.commit()
+    added = adding.added
+    for names in added.described, added.reused, added.unchanged:
+        names[:] = sorted(adding.given.intersection(names))
+    added.moved.sort()
+    added.renewed = dict(sorted(added.renewed.items()))
+    added.problems.sort(key=lambda problem: problem.path)
+    return added
+
+
+def weight(stamp: Stamp | None) -> float:
+    """A guess at the work in a file, for the time left: its bytes, and something for opening it."""
+    return 100_000 + (stamp.size if stamp else 0)
+
+
+class _Adding:
+    def __init__(self, writer: Writer, reader: Shared[Reader], selection: Selection) -> None:
+        self._writer, self._catalogue, self._reader = writer, writer.catalogue, reader
+        self._guesses, self._slots = selection.guesses, list(reader.value.config.describers)
+        self.given = {source.name for source in selection.sources}
+        self.added = Added(problems=list(selection.problems))
+        self._stale = self._catalogue.out_of_date(self._slots)  # digests
+        self._in_hand: dict[str, list[FileRow]] = {}  # by digest: the files that wait for a description being made
+        self._videos: dict[str, tuple[Described, Facts]] = {}
+        self._files: list[FileRow] = []
+        self._dropped: list[FileRow] = []
+        self._committed_at = float("-inf")
+
+    def others_out_of_date(self) -> Iterator[Source]:
+        """A file for each content that is out of date, was not named, and is still there as it was indexed."""
+        for digest in sorted(self._stale):
+            files = self._catalogue.where(FileRow, digest=digest)
+            if not any(file.name in self.given for file in files):
+                there = (file for file in files if file.stamp and _is_same(file.stamp, stamp_of(VideoFile(file.name))))
+                yield from [VideoFile(file.name) for file in there][:1]
+
+    def is_news(self, source: Source, stamp: Stamp | None) -> bool:
+        """Whether a source must be looked at. If not, it is counted as unchanged."""
+        known = self._catalogue.get(FileRow, os.fsencode(source.name))
+        if not (known and stamp and known.stamp == stamp) or known.digest in self._stale:
+            return True
+        self.added.unchanged.append(source.name)
+        self._note_damage(known)
+        return False
+
+    def job(self, source: Source, stamp: Stamp | None) -> Job[None]:
+        try:
+            [survey] = yield Step([partial(_survey, self._reader, source)], share=0.02)
+        except Failure as failure:
+            if not (isinstance(failure, NotMedia) and source.name in self._guesses):
+                self._skip(source.name, stamp, failure)
+            return
+        file = FileRow.of(source.name, survey.digest, stamp, device_of(source.name))
+        if file.digest in self._in_hand:
+            self._in_hand[file.digest].append(file)
+        elif file.digest in self._videos or (
+            self._catalogue.get(VideoRow, file.digest) and file.digest not in self._stale
+        ):
+            self._reuse(file)
+        else:
+            twins = self._in_hand[file.digest] = []
+            try:
+                yield from self._describe(source, survey, file)
+            except Failure as failure:
+                for one in file, *twins:
+                    self._skip(one.name, one.stamp, failure)
+            else:
+                for twin in twins:
+                    self._reuse(twin)
+            del self._in_hand[file.digest]
+
+    def tick(self) -> None:
+        if time.monotonic() - self._committed_at >= COMMIT_SECONDS and (self._files or self._dropped):
+            self.commit()
+            self._writer.merge()
+            self._committed_at = time.monotonic()
+
+    def commit(self) -> None:
+        videos, files, dropped = self._videos, self._files, self._dropped
+        self._videos, self._files, self._dropped = {}, [], []
+        with self.added.costs.timing("index"):
+            self._writer.commit(videos, files, dropped)
+        for file in files:
+            self._note_damage(file)
+
+    def _describe(self, source: Source, survey: Survey, file: FileRow) -> Job[None]:
+        known = self._catalogue.get(VideoRow, file.digest)
+        slots, why = (yield from self._to_renew(source, known)) if known else (self._slots, "")
+        tasks = [partial(_describe, self._reader, source, survey, part, slots) for part in survey.parts]
+        parts = (yield Step(tasks)) if slots else []
+        if not _is_same(file.stamp, stamp_of(source)):
+            raise Failure("it changed or vanished while it was being read")
+        self._stale.discard(file.digest)
+        if known and not slots:
+            self._videos[file.digest] = Described({}, known.seconds, known.damage), survey.facts
+            self._reuse(file)
+            return
+        self._videos[file.digest] = Described.joined([described for described, _ in parts]), survey.facts
+        self._files.append(file)
+        self.added.described.append(file.name)
+        self.added.renewed |= {file.name: why} if why else {}
+        for _, costs in parts:
+            self.added.costs.add(costs)
+
+    def _to_renew(self, source: Source, known: VideoRow) -> Job[tuple[list[str], str]]:
+        """The slots that must describe a content of the index again, and why."""
+        if known.reading < READING:
+            [why] = yield Step([partial(why_outdated, self._reader, source, known.damage)], share=0.1)
+            if why:
+                return self._slots, why
+        held = {row.slot for row in self._catalogue.where(DescriptionRow, digest=known.digest)}
+        lacking = [slot for slot in self._slots if slot not in held]
+        return lacking, f"the index had no detectors.{' or detectors.'.join(lacking)} for it"
+
+    def _reuse(self, file: FileRow) -> None:
+        self._files.append(file)
+        known = self._catalogue.get(FileRow, file.raw_name)
+        if known and known.digest == file.digest:
+            self.added.unchanged.append(file.name)
+            return
+        self.added.reused.append(file.name)
+        for other in self._catalogue.where(FileRow, digest=file.digest):
+            if is_gone(other.name, other.device) and other not in self._dropped:
+                self._dropped.append(other)
+                self.added.moved.append(other.name)
+
+    def _skip(self, name: str, stamp: Stamp | None, failure: Failure) -> None:
+        self.added.problems.append(Problem(name, str(failure)))
+        known = self._catalogue.get(FileRow, os.fsencode(name))
+        # A file that was overwritten no longer holds what the index says. One that is only out of reach does.
+        if known and stamp and not _is_same(stamp, known.stamp):
+            self._dropped.append(known)
+
+    def _note_damage(self, file: FileRow) -> None:
+        if file.name in self.given and (video := self._catalogue.get(VideoRow, file.digest)) and video.damage:
+            self.added.problems.append(Problem(file.name, video.damage, partly_read=True))
+
+
+def _is_same(a: Stamp | None, b: Stamp | None) -> bool:
+    """Whether two stamps have one size and time, or both are of no file."""
+    return (a or ())[:2] == (b or ())[:2]
+
+
+def _survey(reader: Shared[Reader], source: Source) -> Survey:
+    return reader.value.survey(source)
+
+
+def _describe(
+    reader: Shared[Reader], source: Source, survey: Survey, part: Span, slots: Collection[str]
+) -> tuple[Described, Costs]:
+    costs = Costs()
+    return reader.value.reference(source, survey, part, costs, slots), costs

@@ -1,0 +1,210 @@
+"""`Index`, the face of the package for anyone with a library of videos."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self, Unpack
+
+from msvsm.config import Acceptance, Config, load_config
+from msvsm.describe import Described
+from msvsm.describe.cache import FeatureCache
+from msvsm.describe.reading import Reader
+from msvsm.errors import MediaError
+from msvsm.index import upkeep
+from msvsm.index.catalogue import has_catalogue, open_catalogue
+from msvsm.index.contents import IndexedFile, indexed_files
+from msvsm.index.rows import FileRow
+from msvsm.index.settings import refuse_if_different, stored_config
+from msvsm.index.snapshot import SnapshotHandle
+from msvsm.index.writer import open_writer
+from msvsm.library import adding, searching
+from msvsm.media import Facts
+from msvsm.media.files import Inputs, StrPath, find, listed
+from msvsm.records import Problem
+from msvsm.work.jobs import Progress, Shared, Workers
+
+ConfigLike = Config | StrPath | None
+
+
+class Index:
+    """Described videos in a folder. The first `add` makes it.
+
+    `config` is a preset's name, a TOML file or a `Config`; left out, it is the index's own, else `default`.
+    `jobs` counts worker processes: one a core by default, and 0 to work in this process, as for debugging.
+    `scheduler` is the address of a Dask cluster to use in their place. `cache` is a folder that keeps features
+    for other indexes and runs. Workers last for one call, or for a whole `with index:` block. To share them
+    among indexes, give a `Workers` as `jobs`; it then brings its own scheduler and progress.
+
+    Any number of threads may search one `Index` at once.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        config: ConfigLike = None,
+        *,
+        jobs: int | Workers | None = None,
+        scheduler: str | None = None,
+        cache: StrPath | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.path = Path(path).absolute()
+        self.workers = jobs if isinstance(jobs, Workers) else Workers(jobs, scheduler, progress)
+        self._cache = None if cache is None else FeatureCache(Path(cache).absolute())
+        self._latest: tuple[object, SnapshotHandle] | None = None  # with the state of the catalogue that it is for
+        if config is None and has_catalogue(self.path):
+            with open_catalogue(self.path) as catalogue:
+                config = stored_config(catalogue)
+        self.config = config if isinstance(config, Config) else load_config(config or "default")
+
+    def __enter__(self) -> Self:
+        self.workers.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workers.__exit__()
+
+    def add(self, paths: Inputs, *, exclude: Sequence[str] = ()) -> adding.Added:
+        """Describe the new and changed files among files and folders. A `Source` goes in under its own name."""
+        selection = find(paths, exclude, as_library=True)
+        with open_writer(self.path, self.config) as writer:
+            writer.check_segments()
+            return adding.add(selection, writer, self._reader(writer.config), self.workers)
+
+    def add_described(self, videos: Mapping[str, Described]) -> None:
+        """Store descriptions that were made elsewhere, by name, in one commit."""
+        with open_writer(self.path, self.config) as writer:
+            digests = {name: os.urandom(32).hex() for name in videos}
+            writer.commit(
+                {digests[name]: (described, Facts(described.seconds)) for name, described in videos.items()},
+                [FileRow.of(name, digest) for name, digest in digests.items()],
+            )
+
+    def search(
+        self, queries: Inputs, *, ignore: Inputs = (), exclude: Sequence[str] = (), **acceptance: Unpack[Acceptance]
+    ) -> searching.Matches:
+        """The copied stretches of each query. What the clips in `ignore` explain is left out.
+
+        `min_score`, `min_seconds` and `evidence` change what this search accepts.
+        """
+        return self.examine(queries, ignore=ignore, exclude=exclude, itself=False, **acceptance).accepted()
+
+    def examine(
+        self,
+        queries: Inputs,
+        *,
+        among: searching.Among | None = None,
+        trace: bool = False,
+        ignore: Inputs = (),
+        exclude: Sequence[str] = (),
+        itself: bool = True,
+        **acceptance: Unpack[Acceptance],
+    ) -> searching.Examination:
+        """Search, and keep everything: rejected matches, costs and, with `trace`, the evidence that decided.
+
+        `among` restricts a query, by name, to some references. With `itself`, a query may match its own file.
+        """
+        handle = self.snapshot_handle()
+        selection = find(queries, exclude)
+        with self, self.ignoring(ignore) as ignored:
+            search = searching.Search(self._accepting(acceptance), handle, ignored, trace, itself)
+            return searching.examine_sources(selection, search, self.workers, among or {})
+
+    def examine_stored(
+        self,
+        files: Iterable[IndexedFile],
+        *,
+        among: searching.Among | None = None,
+        trace: bool = False,
+        ignored: SnapshotHandle | None = None,
+        stage: str = "Comparing",
+        **acceptance: Unpack[Acceptance],
+    ) -> searching.Examination:
+        """Search for indexed files by their stored descriptions, without opening them.
+
+        A file matches its own content only where `among` names that. `ignored` comes from `ignoring`.
+        """
+        search = searching.Search(self._accepting(acceptance), self.snapshot_handle(), ignored, trace, bool(among))
+        seconds = {file.name: file.seconds for file in files}
+        return searching.examine_stored(seconds, search, self.workers, among or {}, stage)
+
+    def remove(self, paths: StrPath | Iterable[StrPath]) -> upkeep.Removed:
+        """Forget files, or all that is in folders, and give the space back. They need not exist any more."""
+        return upkeep.remove(self.path, _as_list(paths))
+
+    def remove_missing(self, within: StrPath | Iterable[StrPath] = ()) -> upkeep.Removed:
+        """Forget the files that are gone. Raises `StorageError` if a whole folder seems to be offline."""
+        return upkeep.remove_missing(self.path, _as_list(within))
+
+    def remove_damaged(self) -> upkeep.Removed:
+        """Forget the files that `check` names, so that they can be added again."""
+        return upkeep.remove_damaged(self.path)
+
+    def names(self) -> list[str]:
+        with open_catalogue(self.path) as catalogue, catalogue.transaction():
+            return sorted(file.name for file in catalogue.all(FileRow))
+
+    def files(self) -> dict[str, IndexedFile]:
+        """What the index knows of each of its files, by name. Empty if there is no index yet."""
+        return indexed_files(self.path) if has_catalogue(self.path) else {}
+
+    def info(self) -> upkeep.Info:
+        return upkeep.info(self.path)
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        return self.info().bytes
+
+    def check(self) -> list[Problem]:
+        """Verify every checksum, and name the files whose descriptions are damaged."""
+        return upkeep.check(self.path)
+
+    def snapshot_handle(self) -> SnapshotHandle:
+        """What workers open this index by, once the configuration is known to fit it."""
+        with open_catalogue(self.path) as catalogue:
+            refuse_if_different(self.config, stored_config(catalogue), self.path, writing=False)
+            state = catalogue.tallies()
+        latest = self._latest
+        if not latest or latest[0] != state:
+            latest = self._latest = state, SnapshotHandle(self.path)
+        return latest[1]
+
+    @contextmanager
+    def ignoring(self, clips: Inputs) -> Iterator[SnapshotHandle | None]:
+        """A passing index of the clips to discount, if there are any."""
+        if not (clips := listed(clips)):
+            yield None
+            return
+        with scratch_folder() as folder:
+            index = copy(self)
+            index.path, index._latest = folder, None
+            raise_if_skipped(index.add(clips).problems)
+            yield index.snapshot_handle()
+
+    def _accepting(self, acceptance: Acceptance) -> Shared[Reader]:
+        given = {name: value for name, value in acceptance.items() if value is not None}
+        return Shared(self._reader(self.config.with_search(**given)))
+
+    def _reader(self, config: Config) -> Reader:
+        return Reader(config, self._cache, self.workers.patience)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="msvsm-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def raise_if_skipped(problems: Sequence[Problem]) -> None:
+    for problem in problems:
+        if not problem.partly_read:
+            raise MediaError(problem.path, problem.cause)
+
+
+def _as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

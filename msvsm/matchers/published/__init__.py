@@ -1,0 +1,1 @@
+"""The matchers of MS-VSM, of ALIGN and of their baselines."""

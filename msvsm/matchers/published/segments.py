@@ -1,0 +1,112 @@
+"""From a method that finds the best run of matchings to every copied segment of a pair of videos."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from msvsm.detectors.base import Floats, Indices
+from msvsm.matchers.base import Matcher, Pair, Path, Probe
+from msvsm.matchers.published.matchings import Matchings, Scale
+from msvsm.records import Span
+from msvsm.support.scores import score_of
+from msvsm.timing.sampling import on_grid
+
+_STILL = 0.8  # of a run's similarity, that its samples keep when paired at random
+_SAMPLES_FOR_STILLNESS = 24
+
+
+def verdict(strength: float) -> tuple[float, bool]:
+    """A path's score, and whether it is accepted."""
+    return score_of(strength), score_of(strength) > 0.5
+
+
+class RunMatcher(Matcher, ABC):
+    """Takes the best run of matchings, judges it by its length and similarity, and repeats on what is left."""
+
+    step_seconds: float = Field(1.0, gt=0, le=60)
+    """Seconds between the samples that are aligned."""
+    top: int = Field(10, ge=1, le=1000)
+    """T: the most samples of one reference that are kept for a query sample."""
+    floor: float = Field(0.05, ge=0, lt=1)
+    """The similarity that two samples must pass to be a matching at all."""
+    threshold: float = Field(0.1, gt=0, le=1)
+    """θ1: the similarity that a segment must pass to be a copy."""
+    least_matchings: int = Field(6, ge=1, le=10_000)
+    """ζ1: the fewest matchings in a copy. A video with fewer samples must match in all of them, and in two."""
+    padding: float = Field(10.0, gt=0, le=3600)
+    """Seconds around the lookup's hits within which samples are compared."""
+
+    @abstractmethod
+    def _best_run(self, matchings: Matchings) -> tuple[Indices, Indices]:
+        """The matchings of the best alignment, in order of time, and the part of them that is one segment."""
+
+    def match(self, probe: Probe) -> Iterator[Path]:
+        rows = probe.rows[on_grid(probe.times[probe.rows], self.step_seconds)]
+        for ref, hits in probe.look_up(rows, "lookup").items():
+            if hits.score.max() > self.floor:
+                pair = probe.pair(ref)
+                scale = Scale(probe, pair, rows, on_grid(pair.ref_times, self.step_seconds), "aligned")
+                yield from self._segments(scale, Matchings.of(probe, pair, hits[hits.score > self.floor]), {})
+
+    def _sharpened(self, path: Path, run: Matchings, probe: Probe, pair: Pair) -> Path:
+        return path
+
+    def _segments(self, scale: Scale, near: Matchings | None, steps: dict[str, Floats]) -> list[Path]:
+        """Every run that is long enough or, failing that, the best of the short ones."""
+        left = scale.matchings(self.top, self.floor, near, self.padding)
+        needed = self._needed(scale.probe, scale.pair)
+        copies: list[tuple[Span, float]] = []  # with the similarity that another source of the same stretch needs
+        found, short = [], []
+        while len(left):
+            chain, part = self._best_run(left)
+            run = left[part]
+            path = self._judged(scale, run, needed, steps | {scale.step: run.times})
+            if len(run) < needed:
+                short.append(path)
+                # A long, sparse chain of noise can hide a dense one.
+                left = left[np.setdiff1d(np.arange(len(left)), chain) if len(chain) >= needed else slice(0)]
+                continue
+            similarity, half = float(run.weights.mean()), path.query_span.seconds / 2
+            if all(similarity > bar for span, bar in copies if span.overlap(path.query_span) > half):
+                if path.accepted:
+                    aside = _similarity_aside(scale, run)
+                    path = self._sharpened(
+                        replace(path, still=aside > _STILL * similarity), run, scale.probe, scale.pair
+                    )
+                    copies.append((path.query_span, np.inf if path.still else (similarity + aside) / 2))
+                found.append(path)
+            left = left[~_inside(left, path, self.step_seconds)]
+        return found or sorted(short, key=lambda path: -path.score)[:1]
+
+    def _needed(self, probe: Probe, pair: Pair) -> int:
+        shorter = min(probe.span.seconds, pair.ref_seconds)
+        return min(self.least_matchings, max(2, int(shorter / self.step_seconds)))
+
+    def _strength(self, similarity: float, length: int, needed: int) -> float:
+        """Above 1 where equation 3 holds."""
+        return (
+            similarity / self.threshold if length >= needed else min(1, similarity / self.threshold) * length / needed
+        )
+
+    def _judged(self, scale: Scale, run: Matchings, needed: int, steps: dict[str, Floats]) -> Path:
+        """The segments' similarity is normalised as in equation 5."""
+        spans = run.spans(self.step_seconds / 2, self.step_seconds / 2)
+        samples = max(len(run), min(map(len, scale.within(*spans))))
+        strength = self._strength(float(run.weights.sum()) / samples, len(run), needed)
+        return Path(scale.pair.ref, *spans, *verdict(strength), steps=steps)
+
+
+def _similarity_aside(scale: Scale, run: Matchings) -> float:
+    """How alike the run's samples are when paired out of step: what its scene scores without being a copy."""
+    middle = run[max(0, len(run) - _SAMPLES_FOR_STILLNESS) // 2 :][:_SAMPLES_FOR_STILLNESS]
+    return float(np.median(scale.similarity(middle.rows, np.unique(middle.cols))))
+
+
+def _inside(matchings: Matchings, path: Path, margin: float) -> np.ndarray:
+    first, last = np.transpose([path.query_span, path.ref_span.padded(margin)])
+    return ((matchings.times >= first) & (matchings.times <= last)).all(axis=1)

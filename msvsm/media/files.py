@@ -1,0 +1,158 @@
+"""Selection the media among files and folders, and telling a deleted file from one on an unplugged disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from msvsm.errors import MediaError
+from msvsm.media import Source, VideoFile
+from msvsm.media.kinds import MEDIA_ENDINGS, may_be_media
+from msvsm.records import Problem
+
+StrPath = str | os.PathLike[str]
+Input = StrPath | Source
+Inputs = Input | Iterable[Input]
+
+_SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class Stamp(NamedTuple):
+    """What changes when a file does."""
+
+    size: int
+    modified: int
+    changed: int
+
+
+def stamp_of(source: Source) -> Stamp | None:
+    """None for a source that is not a file, or is not there."""
+    try:
+        status = source.path.stat() if isinstance(source, VideoFile) else None
+    except OSError:
+        return None
+    return status and Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def identity(path: StrPath) -> object:
+    """Equal for all links to one file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return os.fspath(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def full_name(path: StrPath) -> str:
+    """An absolute path that keeps the links it was given by, unless `..` needs them followed."""
+    path = Path(path).absolute()
+    if ".." not in path.parts:
+        return str(path)
+    after = len(path.parts) - path.parts[::-1].index("..")
+    return str(Path(*path.parts[:after]).resolve().joinpath(*path.parts[after:]))
+
+
+def listed(inputs: Inputs) -> list[Input]:
+    return [inputs] if isinstance(inputs, str | os.PathLike | Source) else list(inputs)
+
+
+@dataclass
+class Selection:
+    """The sources that some inputs stand for, in a fixed order."""
+
+    sources: list[Source] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    guesses: set[str] = field(default_factory=set)  # these names promise no media, so selection none is no news
+
+
+def find(inputs: Inputs, exclude: Sequence[str] = (), *, as_library: bool = False) -> Selection:
+    """Expand folders. With `as_library`, paths are named in full and links to one file count once."""
+    given, selection = listed(inputs), Selection()
+    paths: list[str] = []
+    absent = 0
+    for one in given:
+        if isinstance(one, Source):
+            selection.sources.append(one)
+        elif not os.fspath(one) or not os.path.lexists(one):
+            selection.problems.append(Problem(os.fspath(one), "no such file or folder"))
+            absent += 1
+        else:
+            top = full_name(one) if as_library else os.fspath(one)
+            paths += _walk(top, exclude, selection) if os.path.isdir(top) else [top]  # noqa: PTH112
+    if given and absent == len(given):
+        raise MediaError(selection.problems[0].path, selection.problems[0].cause)
+    selection.sources += map(VideoFile, without_links(paths) if as_library else paths)
+    selection.sources = list({source.name: source for source in selection.sources}.values())
+    return selection
+
+
+def without_links(paths: Sequence[str]) -> list[str]:
+    """One name for each file: the first that is no symbolic link, if there is one."""
+    chosen: dict[object, str] = {}
+    for path in sorted(paths, key=os.path.islink):
+        chosen.setdefault(identity(path), path)
+    return sorted(chosen.values())
+
+
+def _walk(top: str, exclude: Sequence[str], selection: Selection) -> Iterator[str]:
+    folders, linked, seen = [top], list[str](), set()
+    while folders or linked:  # links go last, so that a file is met under its own name first
+        folder = (folders or linked).pop()
+        if identity(folder) in seen:
+            continue
+        seen.add(identity(folder))
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            selection.problems.append(Problem(folder, error.strerror or "cannot be listed"))
+            continue
+        inner = []
+        for entry in entries:
+            ending = PurePath(entry.name).suffix.lower()
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS or _excluded(entry.path, exclude):
+                continue
+            if os.path.isdir(entry):  # noqa: PTH112 (it never raises)
+                if not entry.is_symlink():
+                    inner.append(entry.path)
+                elif not Path(top).resolve().is_relative_to(Path(entry).resolve()):
+                    linked.append(entry.path)
+            elif may_be_media(Path(entry)):
+                if ending not in MEDIA_ENDINGS:
+                    selection.guesses.add(entry.path)
+                yield entry.path
+        folders += reversed(inner)
+
+
+def _excluded(path: str, globs: Sequence[str]) -> bool:
+    """Whether a glob fits the whole path, or its last parts, in any letter case."""
+    if not globs:
+        return False
+    text = Path(path).absolute().as_posix().lower()
+    patterns = (PurePath(glob).as_posix().lower().removeprefix("**/") for glob in globs)
+    return any(fnmatchcase(text, pattern) or fnmatchcase(text, f"*/{pattern}") for pattern in patterns)
+
+
+def device_of(path: StrPath) -> str:
+    """The disk that a file's folder is on, or nothing if the folder is not there."""
+    try:
+        return str(Path(path).parent.stat().st_dev)
+    except OSError:
+        return ""
+
+
+def is_gone(path: str, device: str | None = None) -> bool:
+    """Whether a file was surely moved or deleted: its folder can be read, and it is not there.
+
+    An empty folder may be where a disk was mounted. It counts only if it is still on the given `device`.
+    """
+    if not Path(path).is_absolute() or os.path.lexists(path):
+        return False
+    try:
+        with os.scandir(Path(path).parent) as entries:
+            return any(not entry.name.startswith(".") for entry in entries) or device_of(path) == device
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""Plumbing that every stage uses: array files, safe output, names as text, and the scale of scores."""

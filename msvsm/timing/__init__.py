@@ -1,0 +1,1 @@
+"""Times, and nothing else: samples, spans, and alignments between two videos."""

@@ -1,0 +1,83 @@
+"""Alignments, each one offset and one speed, and the Hough vote that finds the best among pairs of times."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from msvsm.records import Span
+
+Floats = NDArray[np.floating]
+
+_MOST_VOTERS = 600
+_MOST_SPEEDS = 120
+_OTHER_SPEED = 0.85  # the worth of a vote for any speed but 1
+
+
+class Alignment(NamedTuple):
+    """reference time = offset + speed * query time"""
+
+    offset: float
+    speed: float
+
+    @classmethod
+    def between(cls, query_span: Span, ref_span: Span, *, backwards: bool) -> Alignment:
+        """The alignment that lays one span on the other."""
+        speed = ref_span.seconds / query_span.seconds * (-1 if backwards else 1)
+        return cls((ref_span.end if backwards else ref_span.start) - speed * query_span.start, speed)
+
+    def ref_time(self, query_time: Floats | float) -> Floats:
+        return self.offset + self.speed * np.asarray(query_time)
+
+    def query_time(self, ref_time: Floats | float) -> Floats:
+        return (np.asarray(ref_time) - self.offset) / self.speed
+
+    def ref_span(self, query_span: Span) -> Span:
+        return Span(*sorted(self.ref_time(np.array(query_span)).tolist()))
+
+    def query_span(self, ref_span: Span) -> Span:
+        return Span(*sorted(self.query_time(np.array(ref_span)).tolist()))
+
+    def near(self, query_times: Floats, ref_times: Floats, tolerance: float) -> np.ndarray:
+        """Which pairs of times lie within `tolerance` seconds of the reference from it."""
+        return np.abs(ref_times - self.ref_time(query_times)) <= tolerance
+
+
+class Speeds(NamedTuple):
+    """The speeds that a copy may have."""
+
+    fastest: float  # and its inverse is the slowest
+    backwards: bool
+
+    def grid(self, resolution: float) -> Floats:
+        """The speeds to try, each about `resolution` (a share) from the next."""
+        steps = min(_MOST_SPEEDS // 2, int(np.ceil(np.log(self.fastest) / resolution)))
+        forwards = self.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
+        return np.r_[forwards, -forwards] if self.backwards else forwards
+
+    def allow(self, speed: Floats) -> np.ndarray:
+        """Which of these speeds are in range, with a little room for the error of a fit."""
+        return np.abs(np.log(np.abs(speed) + 1e-9)) <= 1.05 * np.log(self.fastest) + 1e-6
+
+
+def hough_vote(query_times: Floats, ref_times: Floats, weights: Floats, tolerance: float, speeds: Speeds) -> Alignment:
+    """The alignment that has the most weight within `tolerance` seconds of it. The arrays have one row a pair."""
+    voters = np.argsort(-weights, kind="stable")[:_MOST_VOTERS]
+    query_times, ref_times, weights = query_times[voters], ref_times[voters], weights[voters]
+    centre = float(np.average(query_times, weights=weights))
+    grid = speeds.grid(tolerance / max(float(np.ptp(query_times)), 4 * tolerance))
+    places = (ref_times - grid[:, None] * (query_times - centre)) / tolerance
+    places -= places.min()
+    # Sorting finds the fullest stretch in time that depends on the voters alone, however far apart they lie.
+    order = np.argsort(places, axis=1)
+    flat = (np.take_along_axis(places, order, 1) + np.arange(len(grid))[:, None] * (places.max() + 4)).ravel()
+    running = np.r_[0, np.cumsum(weights[order])]
+    ends = np.searchsorted(flat, flat + 1.5, "right")
+    worth = np.where(grid == 1, 1, _OTHER_SPEED * (1 - 0.05 * np.abs(np.log(np.abs(grid))) - 0.03 * (grid < 0)))
+    best = int(np.argmax((running[ends] - running[:-1]) * np.repeat(worth, len(weights))))
+    speed, members = float(grid[best // len(weights)]), order.ravel()[best : ends[best]]
+    return Alignment(
+        float(np.average(ref_times[members] - speed * query_times[members], weights=weights[members])), speed
+    )

@@ -1,0 +1,1 @@
+"""Verifiers test a proposed alignment on the content itself, and fix its edges."""

@@ -1,0 +1,106 @@
+"""The verifier contract: `needs`, `describe` and `verify`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from msvsm.descriptions.base import Affects, Describer, Description, Floats
+from msvsm.records import Span
+from msvsm.timing.alignment import Alignment, Speeds
+
+
+class Framing(NamedTuple):
+    """Roughly how a reference's picture lies in a query's. Coordinates run from 0 to 1 across and down a frame."""
+
+    homography: Floats  # (3, 3), from the reference to the query
+    query_boxes: Floats  # (anchors, 4): left, top, right and bottom of the picture inside any borders
+    ref_boxes: Floats
+
+
+class Pitch(NamedTuple):
+    """Which of the pitches that a query's sound was described at is the reference's."""
+
+    number: int
+
+
+Pose = Framing | Pitch
+
+
+class Anchors(NamedTuple):
+    """Pairs of moments that a detector found alike, in the order of the query's times."""
+
+    query_times: Floats
+    ref_times: Floats
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An alignment that may be a copy, and all that is known of it. Times are seconds."""
+
+    alignment: Alignment
+    query_span: Span  # where it was seen; the copy may be shorter or longer
+    anchors: Anchors
+    tolerance: float  # by how much the alignment and the anchors may be off
+    support: float  # the matcher's strength: 1 is what it would accept alone
+    speeds: Speeds  # that the copy may have
+    window: Span  # the stretch of the query that may be looked at
+    ref_seconds: float
+    rival_times: Floats = field(default_factory=lambda: np.empty(0))  # other moments of the reference that are as alike
+    pose: Pose | None = None
+    may_move: bool = False  # whether the pose may change along the copy
+    traced: bool = False  # whether findings should carry their `Trace`
+
+
+@dataclass(frozen=True)
+class Trace:
+    """For figures: how alike the moments of one pair are, and the pairs of times that each step kept."""
+
+    query_times: Floats
+    ref_times: Floats
+    similarity: Floats  # (query times, reference times)
+    steps: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A stretch of the query that shows the reference throughout, if its strength is 1 or more."""
+
+    alignment: Alignment
+    query_span: Span
+    strength: float
+    fit: float = 1.0  # on average, in any unit: it only chooses between findings of one stretch
+    still: bool = False  # nothing changes in it, so the offset is a guess
+    mirrored: bool = False
+    inset: bool = False
+    trace: Trace | None = None
+
+    @property
+    def ref_span(self) -> Span:
+        return self.alignment.ref_span(self.query_span)
+
+    @property
+    def weight(self) -> float:
+        return self.fit * self.query_span.seconds
+
+
+class Verifier(Describer):
+    """Tests one alignment on the content itself, and fixes its edges. It never knows how that was proposed."""
+
+    enabled: Annotated[bool, Affects.SEARCH] = True
+    """Off, the matcher's own verdicts stand. The index keeps the verifier's arrays all the same."""
+
+    @abstractmethod
+    def verify(self, query: Description, ref: Description, proposal: Proposal) -> list[Finding]:
+        """What lies along the proposal or near it, weak findings included. An empty list refutes it.
+
+        `query` is the first view of `describe_query`, and `ref` is from `describe`.
+        """
+
+    def can_read(self, detector: Describer) -> bool:
+        """Whether a detector's descriptions are all that this verifier needs, so that it keeps none of its own."""
+        return False
