@@ -12,12 +12,12 @@ import numpy as np
 
 H264 = "libx264 -preset veryfast"
 FORMATS = {
-    "720p H.264": ("1280:720", H264, 30, 8),
-    "1080p H.264": ("1920:1080", H264, 30, 8),
-    "4K H.264": ("3840:2160", H264, 10, 6),
-    "1080p HEVC": ("1920:1080", "libx265 -preset ultrafast -x265-params log-level=none", 15, 8),
-    "1080p VP9": ("1920:1080", "libvpx-vp9 -deadline realtime -cpu-used 8 -b:v 3M", 15, 8),
-    "1080p AV1": ("1920:1080", "libsvtav1 -preset 12", 15, 8),
+    "720p H.264": ("1280:720", "libx264", 20, 12),
+    "1080p H.264": ("1920:1080", "libx264", 20, 12),
+    "4K H.264": ("3840:2160", "libx264", 5, 12),
+    "1080p HEVC": ("1920:1080", "libx265 -x265-params log-level=none", 10, 12),
+    "1080p VP9": ("1920:1080", "libvpx-vp9 -cpu-used 5 -b:v 3M", 10, 12),
+    "1080p AV1": ("1920:1080", "libsvtav1", 10, 12),
 }  # size, encoder, seconds encoded, and how often they are repeated
 
 

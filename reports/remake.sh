@@ -107,7 +107,7 @@ report_calibration() {
     calibrate --config hirach "$@" --within-topic --tune near_duplicate --tune threshold --tune floor
 }
 
-# These two are no reports, and so not made by default. Each writes into $WORK a model that ships in msvsm/detectors.
+# These are no reports, and so not made by default. Each writes into $WORK a model that ships with msvsm.
 projection() {
     mkdir -p "$WORK"
     grep -E '^clips/.*,(CC-BY-|CC0-|public domain)' "$footage/manifest.csv" | cut -d, -f1 | sed "s|^|$footage/|" |
@@ -115,6 +115,7 @@ projection() {
 }
 
 vocabulary() {
+    set --
     for clip in bbb-meadow bbb-opening car-park-overhead circuit-board horse-in-desert marker-on-stand \
         ornament-crystal ornament-elf ornament-frog parking-lot-pan people-one-by-one qr-codes-on-packets \
         sintel-trailer street-intersection tears-of-steel-battle tears-of-steel-bridge; do
@@ -123,7 +124,26 @@ vocabulary() {
     mkdir -p "$WORK"
     msvsm-eval train-vocabulary "$@" --generated 15 --seed 7 --out "$WORK/vocabulary.npz"
 }
-case "${1:-}" in vocabulary | projection) "$1"; exit ;; esac
+
+# A series is the clips of one scene, or one of these families of ../wild. Any further ones are given as arguments.
+verifier() {
+    python3 - "$footage" "$WORK/series" <<'END'
+import csv, sys
+from pathlib import Path
+footage, out = map(Path, sys.argv[1:])
+families = """drills car-racing napari marimo p5js london-traffic-cams face-closeups airport-apron basketball-court
+manim-lessons""".split()
+for folder in footage, footage.with_name("wild"):
+    for row in csv.DictReader((folder / "manifest.csv").open(encoding="utf-8")):
+        path, is_clip = folder / row["path"], row["path"].startswith("clips/")
+        if is_clip or (row.get("family") in families and not row["group"]):
+            link = out / (f"clips-{row['scene'] or path.stem}" if is_clip else f"wild-{row['family']}") / path.name
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.exists() or link.symlink_to(path)
+END
+    msvsm-eval train-verifier "$WORK"/series/* "$@" --work "$WORK/verifier" --out "$WORK/decision.npz"
+}
+case "${1:-}" in vocabulary | projection | verifier) "$@"; exit ;; esac
 
 reports=$(sed -n 's/^report_\(.*\)() {$/\1/p' reports/remake.sh | tr _ -)
 for name in ${*:-$reports}; do

@@ -45,6 +45,20 @@ def drifting(seed, start, end):
     return [frame_at(seed, time // 4 * 4 + time % 4 / 4) for time in times]
 
 
+def speaker(seed, seconds):
+    """Frames of one face before one wall. The `seed` decides how it sways and what its mouth does."""
+    rng, count = np.random.default_rng(seed), round(seconds * FPS)
+    sway = cv2.resize(rng.normal(0, 2, (2 * round(seconds), 2)), (2, count), interpolation=cv2.INTER_CUBIC)
+    mouth = cv2.resize(rng.uniform(0, 7, (5 * round(seconds), 1)), (1, count)).ravel()
+    frames = []
+    for (x, y), opening in zip(sway, mouth, strict=True):
+        face = frame_at(8, 0)[:56, :44].copy()
+        cv2.ellipse(face, (22, 42), (9, round(opening)), 0, 0, 360, (20, 0, 0), -1, cv2.LINE_AA)
+        move = np.array([[1, 0, 74 + x], [0, 1, 26 + y]])
+        frames.append(cv2.warpAffine(face, move, (WIDTH, HEIGHT), frame_at(7, 0), borderMode=cv2.BORDER_TRANSPARENT))
+    return frames
+
+
 def tune(seed, start, end):
     """Mono sound at RATE: `start` to `end` of an endless tune."""
     times = np.arange(round(start * RATE), round(end * RATE)) / RATE

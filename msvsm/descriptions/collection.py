@@ -90,6 +90,10 @@ class Collection:
         every = (Track(video, number) for video in videos if video in self for number in self._numbers[video])
         return sorted(track for track in every if track in self._places[slot])
 
+    def numbers(self, video: str) -> list[int]:
+        """The numbers of a video's tracks."""
+        return sorted(self._numbers[video])
+
     def seconds(self, video: str) -> float:
         return self._seconds[video]
 
@@ -100,7 +104,7 @@ class Collection:
 
     def described(self, video: str) -> Described:
         """All that is known of one video."""
-        every = ((slot, Track(video, number)) for slot in list(self._places) for number in sorted(self._numbers[video]))
+        every = ((slot, Track(video, number)) for slot in list(self._places) for number in self.numbers(video))
         entries = ((slot, track.number, self.description(slot, track)) for slot, track in every)
         return Described.of(((slot, n, one) for slot, n, one in entries if one is not None), self._seconds[video])
 

@@ -12,6 +12,8 @@ from msvsm.records import Match, Span
 from msvsm.support.scores import score_of, strength_of
 from msvsm.timing.spans import agree, excerpt, outside
 
+_EDGE_BLUR = 1.0  # seconds by which a faint sound's edges may fall short
+
 
 class Corroborate(FusionRule):
     """Picture and sound that agree in time add their strengths, so two weak matches can make a strong one.
@@ -37,11 +39,16 @@ class Corroborate(FusionRule):
                     continue
                 if picture.still and picture.evidence == "picture" and sound.accepted:
                     picture = _retimed(picture, sound)
-                if agree(picture, sound, self.tolerance):
-                    score = score_of(strength_of(picture.picture_score) + strength_of(sound.score))
-                    picture = merged(picture, sound, max(score, picture.score))
-                    picture = replace(picture, accepted=picture.score >= 0.5)
-                    spans.append(picture.query_span)
+                if not agree(picture, sound, self.tolerance):
+                    continue
+                score = score_of(strength_of(picture.picture_score) + strength_of(sound.score))
+                if not picture.accepted:  # the sound speaks only for the moments in which it is heard
+                    shared = picture.query_span.clipped(sound.query_span.padded(_EDGE_BLUR))
+                    if score < 0.5 or shared.seconds < picture.query_span.seconds / 2:
+                        continue
+                    picture = excerpt(picture, shared)
+                picture = replace(merged(picture, sound, max(score, picture.score)), accepted=True)
+                spans.append(picture.query_span)
             fused.append(picture)
         for sound, spans in zip(sounds, heard, strict=True):
             fused += self._leftovers(sound, spans) if spans else [sound]

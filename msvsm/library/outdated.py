@@ -12,6 +12,7 @@ from msvsm.media import container as containers
 from msvsm.media.clips import WHOLE
 from msvsm.media.rendering import SCALABLE_MATRICES, display_turn
 from msvsm.media.tracks import Tracks
+from msvsm.verifiers.pixels import Pixels
 from msvsm.work.jobs import Shared
 from msvsm.work.watchdog import deadline, in_good_time
 
@@ -28,12 +29,16 @@ def why_outdated(reader: Shared[Reader], source: Source, old_damage: str) -> str
     with deadline(patience), containers.opened(source.path, source.name) as container:
         if why := _by_header(container, needs):
             return why
+        has_picture = bool(streams.facts_of(container, source.name).width)
     # Only reading it through shows a hole or an inverted channel. Its picture is not decoded for that.
     tracks = Tracks(source.name, {"": Needs(sound=True)}, WHOLE, 0.0)
     if any(clips[""].damage for clips in in_good_time(source.play(tracks), patience)):
         return "its damage had not been noticed"
     opposed = any(need.sound for need in needs) and any(track.opposed for track in tracks.sounds.values())
-    return "its sound channels had cancelled each other" if opposed else ""
+    if opposed:
+        return "its sound channels had cancelled each other"
+    verified = any(isinstance(one, Pixels) for one in reader.value.config.describers.values())
+    return "its thumbnails were too coarse to tell lookalikes apart" if verified and has_picture else ""
 
 
 def _by_header(container: av.container.InputContainer, needs: list[Needs]) -> str:

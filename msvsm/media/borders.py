@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from msvsm.media.clips import Frame
 
 _LEAST_SIDE = 12
+_BAR_NOISE, _MOSTLY_BAR = 4, 0.7  # grey levels, and the share of a row or column that must be so plain
 
 
 class Box(NamedTuple):
@@ -47,3 +49,21 @@ def content_box(frame: Frame) -> Box:
         int(box.right - (box.right < width)),
         int(box.bottom - (box.bottom < height)),
     )
+
+
+def inside_marked_bars(frames: NDArray[np.uint8]) -> Box:
+    """The part of some grey frames of one size that lies between plain bars, which a logo or a caption may cross."""
+    (left, right), (top, bottom) = _between_bars(frames.transpose(2, 0, 1)), _between_bars(frames.transpose(1, 0, 2))
+    return Box(left, top, right, bottom)
+
+
+def _between_bars(lines: NDArray[np.uint8]) -> tuple[int, int]:
+    lines = lines.reshape(len(lines), -1).astype(np.int16)
+    widths = []
+    for inwards in lines, lines[::-1]:
+        plain = (np.abs(inwards - np.median(inwards[0])) <= _BAR_NOISE).mean(axis=1)
+        width = int(np.argmin(plain > _MOSTLY_BAR))
+        # Words on a plain ground are no bar: that ends in an edge along all its length.
+        ends_sharply = 0 < width < len(lines) // 2 and plain[width + 1] < 1 - _MOSTLY_BAR
+        widths.append(width + 1 if ends_sharply else 0)
+    return widths[0], len(lines) - widths[1]

@@ -13,6 +13,7 @@ from msvsm.descriptions.described import Window
 from msvsm.records import Costs, Match, Span
 from msvsm.search.detection import Detection, detect, trimmed
 from msvsm.search.ignoring import discounted
+from msvsm.search.soundtracks import Dub, split_at_dubs, with_sound_weighed
 from msvsm.search.stitching import LONGEST_JUMP, stitched
 
 
@@ -24,6 +25,7 @@ class WindowResult:
     detections: list[Detection]
     ignored: list[Match] = field(default_factory=list)  # the accepted matches with clips to discount
     damage: str = ""
+    dubs: list[Dub] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,11 @@ class Searcher:
     def search_window(self, query_id: str, window: Window, costs: Costs) -> WindowResult:
         """The first half of `search`. Give the results, in order, to an `Assembly`."""
         detections = detect(query_id, window, self.collection, self.config, costs, trace=self.trace)
+        with costs.timing("fuse"):
+            detections, dubs = with_sound_weighed(detections, window, self.collection, self.config)
         ignored = detect(query_id, window, self.ignored, self.config, costs) if self.ignored else []
-        return WindowResult(
-            window.span, detections, [one.match for one in ignored if one.match.accepted], window.damage
-        )
+        known = [one.match for one in ignored if one.match.accepted]
+        return WindowResult(window.span, detections, known, window.damage, dubs)
 
 
 class Assembly:
@@ -56,6 +59,7 @@ class Assembly:
         self._config = config
         self._open: dict[str, list[Detection]] = {}  # by reference, while a later window may continue one of them
         self._ignored: list[Match] = []
+        self._dubs: list[Dub] = []
         self.seconds = 0.0  # how much of the query has been seen
 
     def matches(self, results: Iterable[WindowResult]) -> Iterator[Match]:
@@ -63,6 +67,7 @@ class Assembly:
         for result in results:
             self.seconds = max(self.seconds, result.span.end)
             self._ignored += result.ignored
+            self._dubs += result.dubs
             for detection in result.detections:
                 self._open.setdefault(detection.match.ref_id, []).append(detection)
             yield from self._close(before=result.span.end - WINDOW_OVERLAP - LONGEST_JUMP)
@@ -75,10 +80,14 @@ class Assembly:
             del self._open[ref]
             for fused in self._config.fusion.fuse(stitched(detections)):
                 if match := trimmed(replace(fused, query_seconds=self.seconds), Span(0, self.seconds)):
-                    yield from (decided(part, self._config.search) for part in discounted(match, self._ignored))
+                    parts = (
+                        part for one in split_at_dubs(match, self._dubs) for part in discounted(one, self._ignored)
+                    )
+                    yield from (decided(part, self._config.search) for part in parts)
         starts = (one.match.query_start for detections in self._open.values() for one in detections)
         needed_from = min([before, *starts])
         self._ignored = [match for match in self._ignored if match.query_end > needed_from]
+        self._dubs = [dub for dub in self._dubs if dub.picture.ref_id in self._open]
 
 
 def decided(match: Match, settings: SearchSettings) -> Match:

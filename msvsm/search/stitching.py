@@ -11,6 +11,7 @@ from msvsm.support.scores import WHOLE_REPEAT
 from msvsm.timing.spans import agree, excerpt
 
 LONGEST_JUMP = 1.0  # seconds, in either video, between two detections that are one match
+_LONGEST_DOUBT = 3.0  # seconds that a rejected detection may add to an accepted one
 _LEAST_SCORE = 0.3  # of a detection that continues another
 
 
@@ -18,10 +19,10 @@ def stitched(detections: Sequence[Detection]) -> list[Match]:
     """Each detector's matches, with those that run on from one window into the next made one."""
     joined: list[Detection] = []
     for later in sorted(detections, key=lambda one: (one.window, -one.match.score)):
-        for n, earlier in enumerate(joined):
-            if earlier.slot == later.slot and earlier.window != later.window and _runs_on(earlier.match, later.match):
-                joined[n] = replace(later, match=_spanning(earlier.match, later.match))
-                break
+        others = (n for n, one in enumerate(joined) if one.slot == later.slot and one.window != later.window)
+        if earlier := [n for n in others if _runs_on(joined[n], later)]:
+            n = min(earlier, key=lambda n: _jump(joined[n].match, later.match))
+            joined[n] = replace(later, match=_spanning(joined[n].match, later.match))
         else:
             joined.append(later)
     return [one.match for one in joined if not any(_outdoes(other, one) or _echoes(one, other) for other in joined)]
@@ -44,13 +45,25 @@ def _echoes(one: Detection, better: Detection) -> bool:
     return covered and agree(one.match, better.match, LONGEST_JUMP)
 
 
-def _runs_on(earlier: Match, later: Match) -> bool:
-    if later.query_start > earlier.query_end + LONGEST_JUMP or earlier.speed * later.speed < 0:
+def _runs_on(first: Detection, second: Detection) -> bool:
+    earlier, later = first.match, second.match
+    weaker, surer = sorted((earlier, later), key=lambda one: one.score)
+    overlap = earlier.query_end - later.query_start
+    # Where windows overlap, so do the two halves of a copy. Matches that only meet there have a cut between them.
+    if (
+        overlap < min(LONGEST_JUMP, first.window.end - second.window.start - LONGEST_JUMP)
+        or earlier.speed * later.speed < 0
+    ):
         return False
-    if min(earlier.score, later.score) < _LEAST_SCORE:
+    beyond = weaker.query_span.seconds - weaker.query_span.overlap(surer.query_span)
+    if weaker.score < _LEAST_SCORE or (surer.accepted and not weaker.accepted and beyond > _LONGEST_DOUBT):
         return False
+    return _jump(earlier, later) <= LONGEST_JUMP or (earlier.still and later.still)
+
+
+def _jump(earlier: Match, later: Match) -> float:
     join = (later.query_start + min(earlier.query_end, later.query_end)) / 2
-    return abs(earlier.ref_time(join) - later.ref_time(join)) <= LONGEST_JUMP or (earlier.still and later.still)
+    return abs(earlier.ref_time(join) - later.ref_time(join))
 
 
 def _spanning(earlier: Match, later: Match) -> Match:

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from msvsm.matchers.base import Pair, Path, Probe
-from msvsm.support.scores import strength_of
 from msvsm.timing.alignment import Alignment, Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.verifiers.base import Anchors, Finding, Proposal
@@ -52,7 +51,6 @@ def _proposal(path: Path, pair: Pair, probe: Probe) -> Proposal:
         path.query_span,
         Anchors(times, alignment.ref_time(times), np.full(_ANCHORS, min(path.score, 0.5))),
         tolerance=max(1.0, spacing_of(pair.ref_times[:100], 1.0), 0.1 * min(path.query_span.seconds, 30)),
-        support=strength_of(path.score),
         speeds=Speeds(_FASTEST, path.backwards),
         window=probe.span,
         ref_seconds=pair.ref_seconds,

@@ -14,6 +14,8 @@ Floats = NDArray[np.floating]
 _MOST_VOTERS = 600
 _MOST_SPEEDS = 120
 _OTHER_SPEED = 0.85  # the worth of a vote for any speed but 1
+_BY_ODDNESS, _BACKWARDS = 0.05, 0.03  # and the shares of that which break ties between other speeds
+_WIDTH = 1.5  # of a bin, in tolerances
 
 
 class Alignment(NamedTuple):
@@ -48,18 +50,24 @@ class Alignment(NamedTuple):
 class Speeds(NamedTuple):
     """The speeds that a copy may have."""
 
-    fastest: float  # and its inverse is the slowest
+    fastest: float
     backwards: bool
+    slow_motion: float = 1.0  # the slowest is the inverse of the fastest, and this many times slower again
 
     def grid(self, resolution: float) -> Floats:
-        """The speeds to try, each about `resolution` (a share) from the next."""
+        """The speeds to try, each about `resolution` (a share) from the next. Slow motion needs fewer."""
         steps = min(_MOST_SPEEDS // 2, int(np.ceil(np.log(self.fastest) / resolution)))
-        forwards = self.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
-        return np.r_[forwards, -forwards] if self.backwards else forwards
+        usual = self.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
+        slow = (
+            np.linspace(1 / self.slow_motion, 1, 1 + round(steps * (1 - 1 / self.slow_motion) / 1.5))[:-1]
+            / self.fastest
+        )
+        return np.r_[usual, slow, -usual] if self.backwards else np.r_[usual, slow]
 
     def allow(self, speed: Floats) -> np.ndarray:
         """Which of these speeds are in range, with a little room for the error of a fit."""
-        return np.abs(np.log(np.abs(speed) + 1e-9)) <= 1.05 * np.log(self.fastest) + 1e-6
+        logs, room = np.log(np.abs(speed) + 1e-12), 1.05 * np.log(self.fastest) + 1e-6
+        return (logs <= room) & (logs >= -room - np.log(self.slow_motion))
 
 
 def hough_vote(query_times: Floats, ref_times: Floats, weights: Floats, tolerance: float, speeds: Speeds) -> Alignment:
@@ -74,8 +82,10 @@ def hough_vote(query_times: Floats, ref_times: Floats, weights: Floats, toleranc
     order = np.argsort(places, axis=1)
     flat = (np.take_along_axis(places, order, 1) + np.arange(len(grid))[:, None] * (places.max() + 4)).ravel()
     running = np.r_[0, np.cumsum(weights[order])]
-    ends = np.searchsorted(flat, flat + 1.5, "right")
-    worth = np.where(grid == 1, 1, _OTHER_SPEED * (1 - 0.05 * np.abs(np.log(np.abs(grid))) - 0.03 * (grid < 0)))
+    ends = np.searchsorted(flat, flat + _WIDTH, "right")
+    worth = np.where(
+        grid == 1, 1, _OTHER_SPEED * (1 - _BY_ODDNESS * np.abs(np.log(np.abs(grid))) - _BACKWARDS * (grid < 0))
+    )
     best = int(np.argmax((running[ends] - running[:-1]) * np.repeat(worth, len(weights))))
     speed, members = float(grid[best // len(weights)]), order.ravel()[best : ends[best]]
     return Alignment(

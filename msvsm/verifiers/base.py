@@ -37,6 +37,9 @@ class Anchors(NamedTuple):
     ref_times: Floats
     scores: Floats
 
+    def where(self, chosen: np.ndarray) -> Anchors:
+        return Anchors(*(column[chosen] for column in self))
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -46,13 +49,12 @@ class Proposal:
     query_span: Span  # where it was seen; the copy may be shorter or longer
     anchors: Anchors
     tolerance: float  # by how much the alignment and the anchors may be off
-    support: float  # the matcher's strength: 1 is what it would accept alone
     speeds: Speeds  # that the copy may have
     window: Span  # the stretch of the query that may be looked at
     ref_seconds: float
-    rival_times: Floats = field(default_factory=lambda: np.empty(0))  # other moments of the reference that are as alike
+    rivals: Anchors = field(default_factory=lambda: Anchors(*np.empty((3, 0))))  # all that are as alike nearby
     pose: Pose | None = None
-    may_move: bool = False  # whether the pose may change along the copy
+    may_move: bool = False  # whether the anchors disagree on the pose, which may be changing along the copy
     traced: bool = False  # whether findings should carry their `Trace`
 
 
@@ -88,6 +90,13 @@ class Finding:
         return self.fit * self.query_span.seconds
 
 
+class Absence(NamedTuple):
+    """A stretch of the query that is no copy. It is `replaced` by something else, or else one side is blank."""
+
+    span: Span
+    replaced: bool
+
+
 class Verifier(Describer):
     """Tests one alignment on the content itself, and fixes its edges. It never knows how that was proposed."""
 
@@ -100,6 +109,10 @@ class Verifier(Describer):
 
         `query` is the first view of `describe_query`, and `ref` is from `describe`.
         """
+
+    def absences(self, query: Description, ref: Description, alignment: Alignment, span: Span) -> list[Absence]:
+        """Where, along a match that other evidence has made in `span` of the query, this kind is plainly not copied."""
+        return []
 
     def can_read(self, detector: Describer) -> bool:
         """Whether a detector's descriptions are all that this verifier needs, so that it keeps none of its own."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msvsm.support.scores import WHOLE_REPEAT
 from msvsm.verifiers.base import Finding
+from msvsm.verifiers.criteria import CRITERIA
 
 
 def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
@@ -30,5 +31,5 @@ def _repeats(one: Finding, better: Finding) -> bool:
     """Whether `one` is another showing of `better` in the reference, rather than a moment that is much like it."""
     apart = one.ref_span.overlap(better.ref_span) < 0.1 * one.ref_span.seconds
     whole = one.query_span.seconds > WHOLE_REPEAT * better.query_span.seconds
-    as_good = one.fit >= 0.95 * better.fit and one.strength >= 0.85 * better.strength
+    as_good = one.fit >= CRITERIA.repeat_fit * better.fit and one.strength >= CRITERIA.repeat_strength * better.strength
     return apart and whole and as_good and not one.still

@@ -1,12 +1,14 @@
 """The pieces of `default`, each against brute force or a second way of getting the answer."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footage import frame_at, scene, tune
+from footage import frame_at, scene, speaker, tune
 from msvsm.descriptions import fingerprint
 from msvsm.descriptions.base import as_arrays
 from msvsm.detectors import hamming_index
@@ -16,6 +18,8 @@ from msvsm.detectors.keypoints.points import Points
 from msvsm.media import SOUND_RATE, Clip
 from msvsm.records import Span
 from msvsm.timing.alignment import Speeds, hough_vote
+from msvsm.timing.spans import outside
+from msvsm.verifiers.jumps import best_path
 from msvsm.verifiers.localisation import rises
 from msvsm.verifiers.pixels import thumbnails
 
@@ -113,3 +117,31 @@ def test_the_best_rise_is_the_heaviest_stretch(gains):
     heaviest = max(sum(gains[first:end]) for end in range(len(gains) + 1) for first in range(end + 1))
     found = rises(np.array(gains), drop=99, least=1)
     assert max((sum(gains[first : last + 1]) for first, last in found), default=0) == heaviest
+
+
+@given(seeds, st.sampled_from([0.1, 0.5, 2.0]))
+def test_the_viterbi_path_is_the_best_of_all_paths(seed, toll):
+    fits = np.random.default_rng(seed).random((3, 6))
+
+    def worth(path):
+        return fits[path, np.arange(6)].sum() - toll * np.count_nonzero(np.diff(path))
+
+    assert worth(best_path(fits, toll)) == pytest.approx(max(map(worth, np.array([*product(range(3), repeat=6)]))))
+
+
+@given(st.lists(st.tuples(st.integers(-3, 22), st.integers(0, 6)), max_size=5))
+def test_what_lies_outside_some_holes_is_what_no_hole_covers(holes):
+    holes = [Span(start, start + length) for start, length in holes]
+    parts = outside(Span(0, 20), holes, shortest=1)
+    for moment in np.arange(-1, 21) + 0.5:
+        free = 0 < moment < 20 and not any(hole.start < moment < hole.end for hole in holes)
+        assert free == any(part.start < moment < part.end for part in parts)
+
+
+def test_thumbnails_are_finer_where_little_moves_and_fit_their_budget():
+    rng = np.random.default_rng(0)
+    calm, busy = speaker(1, 15)[::4], [frame_at(1, time) for time in rng.uniform(0, 99, 45)]
+    stored = as_arrays(thumbnails.compressed(np.arange(90.0), [grey(frame) for frame in calm + busy]))
+    shapes = [thumbnails.read(stored, span).frames.shape for span in (Span(0, 45), Span(45, 90), Span(20, 55))]
+    assert shapes == [(45, 96, 128), (45, 48, 64), (35, 96, 128)]
+    assert stored["sizes"][:45].mean() < 860

@@ -28,6 +28,7 @@ from msvsm_eval.cli.options import (
     listed,
 )
 from msvsm_eval.projection import train_projection
+from msvsm_eval.verifier import train_verifier
 from msvsm_eval.vocabulary import train_vocabulary
 
 PAPER_PRESETS = ("paper", "paper-visual", "paper-audio")
@@ -130,5 +131,5 @@ def list_installed() -> None:
     print_installed()
 
 
-for training in (calibrate, train_vocabulary, train_projection):
+for training in (calibrate, train_vocabulary, train_projection, train_verifier):
     app.command(rich_help_panel="Training")(training)

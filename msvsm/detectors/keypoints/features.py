@@ -22,7 +22,11 @@ _SIGMAS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 _PATCH = 16
 _RADIUS = 4.5  # of a patch, in units of its point's scale
 _FAINTEST = 0.1  # the least response: about one grey level of contrast
-_CELLS = 40
+_CELLS = 40  # of a frame, among which its points are shared out
+_CLEAR, _NEAREST = (
+    3,
+    1.6,
+)  # scales from the edge: within the first a point counts for less, within the second for nothing
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -48,13 +52,13 @@ class ScaleSpace:
         height, width = self.shape
         inside = np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y)) / scale
         # Large points survive blur and shrinking; those at the edge look different once something lies beyond it.
-        merit = np.log(response) + np.log(scale) + 2 * np.minimum(inside - 3, 0)
+        merit = np.log(response) + np.log(scale) + 2 * np.minimum(inside - _CLEAR, 0)
         side = np.sqrt(height * width / _CELLS)
         cell = (y // side) * 1000 + x // side
         order = np.lexsort((-merit, cell))
         rank = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
         best = order[np.argsort(2 * np.log1p(rank) - merit[order], kind="stable")]
-        return np.column_stack([x, y, scale])[best[inside[best] > 1.6][:most]]
+        return np.column_stack([x, y, scale])[best[inside[best] > _NEAREST][:most]]
 
     def patches(self, points: Values, angle: float = 0.0) -> Values:
         """The surroundings of each point, read along axes turned by `angle`."""

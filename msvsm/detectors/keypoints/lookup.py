@@ -20,8 +20,8 @@ _DISTANCE_BITS, _ASKED_BITS = 4, 30  # of a sort key; the entry takes the rest
 
 
 def table(described: Points, first: int, end: int) -> dict[str, np.ndarray]:
-    """A Hamming index of the points from `first` to `end`, less those that the sample before has too."""
-    fresh = first + np.flatnonzero(described.places[first:end, points.FLAGS] < points.PERSISTS)
+    """A Hamming index of the points from `first` to `end`, less turned ones and those that the sample before has."""
+    fresh = first + np.flatnonzero(described.places[first:end, points.FLAGS] == 0)
     return hamming_index.build(described.signatures[fresh], fresh)
 
 
@@ -48,7 +48,7 @@ class QueryCodes:
         owner, ours = points.points_of(firsts, rows)
         flags, size = query.places[ours][:, [points.FLAGS, points.SIZE]].T.astype(int)
         wanted = np.tile(flags < points.PERSISTS, (4, 1))
-        wanted[2:] &= turned is not None and (flags > 0) | (ours - firsts[rows[owner]] < turned)
+        wanted[2:] &= turned is not None and (flags & points.TURNS > 0) | (ours - firsts[rows[owner]] < turned)
         wanted[1::2] &= mirrors
         which, flips = np.nonzero(wanted.T)
         kinds = flips + (4 * flags + poses.WHOLE * (size == points.WHOLE_FRAME))[which]
@@ -75,7 +75,8 @@ class QueryCodes:
             group,
             weight[kept],
             mirrored=self.flips[asked] % 2 == 1,
-            angle=points.TURN * self.query.places[self.points[asked], points.FLAGS] + np.pi * (self.flips[asked] // 2),
+            angle=points.TURN * (self.query.places[self.points[asked], points.FLAGS] & points.TURNS)
+            + np.pi * (self.flips[asked] // 2),
             query=points.geometry(self.query, self.samples[asked], self.points[asked]),
             ref=points.geometry(Points(**stack.arrays), cols, found.entry[kept]),
         )

@@ -23,12 +23,18 @@ from msvsm.media.clips import Frame
 TURN = math.pi / 8  # between the angles at which a query's patches are read
 X, Y, SIZE, FLAGS = range(4)  # the columns of "places"
 WHOLE_FRAME = 255  # the size of the point that stands for the whole picture
-PERSISTS = 128  # a flag: the sample before has the same point. The other flag bits count turns
+TURNS, NEGATIVE = 7, 8  # flags: the mask of the bits that count turns, and light and dark swapped
+PERSISTS = 128  # a flag: the sample before has the same point
+QUARTER = 4  # turns
 
 _SIZES_AN_OCTAVE = 20
-_TURNED = 60
+_TURNED, _STORED_TURNED = 60, 8  # the best points, which are also described turned: of a query, and of a reference
+_NEGATIVE_EVERY = 3  # samples
 _REFRESH = 4  # every this many samples, persisting points count as new
 _SAME_POINT_BITS = 10
+_SAME_PLACE = [4, 4, 16, PERSISTS]  # the steps of "places" within which a point may be the same
+_SAME_FRAME = 0.08  # of its contrast, that no pixel of a repeated frame differs by
+_SMALLEST_OCTAVE = 10  # a SIZE of 0 is this many octaves below the frame's
 
 
 class Points(NamedTuple):
@@ -55,8 +61,8 @@ class Recipe(NamedTuple):
     most: int
     cut_borders: bool
     whole_frames: bool
-    turns: bool = False
-    alternate: bool = False  # every other sample is read at a third of the pixels, which is enough for most copies
+    turns: bool = False  # at many angles, for a query. A reference has only a few points, at a quarter turn
+    is_query: bool = False  # it has negatives too, and every other sample is read at a third of the pixels
 
 
 class Geometry(NamedTuple):
@@ -79,12 +85,13 @@ def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arra
             place[:, FLAGS] |= PERSISTS
         else:
             lighter = recipe._replace(pixels=recipe.pixels // 3, most=recipe.most // 3)
-            own = lighter if recipe.alternate and n % 2 else recipe
-            place, patches = _points(frame, box, own, _turns(n) if recipe.turns else [])
+            own = lighter if recipe.is_query and n % 2 else recipe
+            place, patches = _points(frame, box, own, _variants(n, recipe))
             value, described = signatures.project(patches, model), frame
-            earlier = -2 if recipe.alternate else -1
+            earlier = -2 if recipe.is_query else -1
             if n % _REFRESH and n + earlier >= 0:
-                place[_persisting(place, value, places[earlier], values[earlier]), FLAGS] |= PERSISTS
+                persists = _persisting(place, value, places[earlier], values[earlier])
+                place[persists, FLAGS] |= PERSISTS
         places.append(place)
         values.append(value)
     shapes = np.array([frame.shape[::-1] * 2 for frame in frames]).reshape(-1, 4)
@@ -120,11 +127,14 @@ def geometry(described: Points, samples: Indices, points: Indices) -> Geometry:
     whole = places[:, SIZE] == WHOLE_FRAME
     left, top, right, bottom = described.boxes[samples].T / np.float32(255)
     extent = (right - left) * frame.real + 1j * (bottom - top) * frame.imag
-    size = np.where(whole, np.sqrt(extent.real * extent.imag), 2 ** (places[:, SIZE] / _SIZES_AN_OCTAVE - 10))
+    extent = np.where(described.places[points, FLAGS] & TURNS == QUARTER, 1j * extent.conj(), extent)
+    size = np.where(
+        whole, np.sqrt(extent.real * extent.imag), 2 ** (places[:, SIZE] / _SIZES_AN_OCTAVE - _SMALLEST_OCTAVE)
+    )
     return Geometry(position, size, whole, extent)
 
 
-def _points(frame: Frame, box: Box, recipe: Recipe, turns: list[int]) -> tuple[NDArray[np.uint8], features.Values]:
+def _points(frame: Frame, box: Box, recipe: Recipe, variants: list[int]) -> tuple[NDArray[np.uint8], features.Values]:
     picture = box.cut(frame)
     shrink = math.sqrt(recipe.pixels / picture.size)
     if shrink < 0.95:
@@ -135,29 +145,35 @@ def _points(frame: Frame, box: Box, recipe: Recipe, turns: list[int]) -> tuple[N
     zoom = np.array([box.right - box.left, box.bottom - box.top]) / picture.shape[::-1]
     place = np.zeros((len(points), 4))
     place[:, :SIZE] = 255 * ((points[:, :2] + 0.5) * zoom + box[:2]) / frame.shape[::-1]
-    place[:, SIZE] = _SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + 10)
+    place[:, SIZE] = _SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + _SMALLEST_OCTAVE)
     places, patches = [place], [space.patches(points)]
-    for turn in turns:
-        best = slice(_TURNED)
-        places.append(place[best] + [0, 0, 0, turn])
-        patches.append(space.patches(points[best], turn * TURN))
+    for flags in variants:
+        best = slice(_TURNED if recipe.is_query else _STORED_TURNED)
+        places.append(place[best] + [0, 0, 0, flags])
+        patches.append(-patches[0][best] if flags == NEGATIVE else space.patches(points[best], flags * TURN))
     if recipe.whole_frames and len(points):
-        centre = 255 * np.add(box[:2], box[2:]) / 2 / frame.shape[::-1]
-        places.append(np.array([[*centre, WHOLE_FRAME, 0]]))
-        patches.append(features.whole_patch(picture))
+        centre, whole = 255 * np.add(box[:2], box[2:]) / 2 / frame.shape[::-1], features.whole_patch(picture)
+        for flags, patch in {0: whole, QUARTER: np.rot90(whole, axes=(1, 2)), NEGATIVE: -whole}.items():
+            if not flags or flags in variants:
+                places.append(np.array([[*centre, WHOLE_FRAME, flags]]))
+                patches.append(patch)
     return np.rint(np.concatenate(places)).astype(np.uint8), np.concatenate(patches)
 
 
-def _turns(sample: int) -> list[int]:
-    """Slight tilts and quarter turns often, other angles now and then. Half turns come free with the signatures."""
-    return [(1, 4, 7)[sample % 3], (2, 6, 3, 5, 4)[sample % 5]] if sample % 15 != 4 else [4]
+def _variants(sample: int, recipe: Recipe) -> list[int]:
+    """The flags of the further ways in which a sample is described. Half turns come free with the signatures."""
+    if not recipe.is_query:
+        return [QUARTER] * (sample % 2 == 0)  # so that `dedupe`, which has only stored points, finds a turned copy
+    # Slight tilts and quarter turns often, other angles now and then.
+    turns = [(1, QUARTER, 7)[sample % 3], (2, 6, 3, 5, QUARTER)[sample % 5]] if recipe.turns else []
+    return [*dict.fromkeys(turns), *[NEGATIVE] * (sample % _NEGATIVE_EVERY == 0)]
 
 
 def _repeats(frame: Frame, earlier: Frame) -> bool:
     if frame.shape != earlier.shape:
         return False
     darkest, brightest = cv2.minMaxLoc(frame)[:2]
-    return cv2.norm(frame, earlier, cv2.NORM_INF) <= 0.08 * (brightest - darkest)
+    return cv2.norm(frame, earlier, cv2.NORM_INF) <= _SAME_FRAME * (brightest - darkest)
 
 
 def _persisting(
@@ -165,7 +181,7 @@ def _persisting(
 ) -> NDArray[np.bool_]:
     if not len(old_places):
         return np.zeros(len(places), bool)
-    cells, old_cells = ((some // [4, 4, 16, PERSISTS]) @ [1 << 12, 1 << 6, 1, 0] for some in (places, old_places))
+    cells, old_cells = ((some // _SAME_PLACE) @ [1 << 12, 1 << 6, 1, 0] for some in (places, old_places))
     order = np.argsort(old_cells, kind="stable")
     twin = order.take(np.searchsorted(old_cells[order], cells), mode="clip")
     return (old_cells[twin] == cells) & (((values > 0) != (old_values[twin] > 0)).sum(axis=1) <= _SAME_POINT_BITS)

@@ -15,14 +15,22 @@ from msvsm.detectors.base import Floats, Hits, Indices
 from msvsm.detectors.keypoints.points import Geometry
 
 _UNITS = np.array([0.1, 0.45, 0.45, 0.3, 0.3, 0.16, 0.16])
-WHOLE = 32  # added to the kind of a match between whole frames
-_NEIGHBOURS = 5
-_WHOLE_FRAME_WEIGHT = 2.5
+WHOLE = 64  # added to the kind of a match between whole frames
+_ROW_BITS, _WEIGHT_BITS, _WEIGHT_STEPS = 20, 10, 600  # of a sort key, and the steps in it for a weight of 1
+_SMALLEST_UNIT = 0.6  # of zoom: a position's tolerance shrinks with an inset only so far
+_NEIGHBOURS = 5  # matches in a group that each is checked against
+_SHORTEST_STEP = 0.04  # between two points, for its direction to mean anything
+_STEP_ERROR, _ZOOM_ERROR = 0.3, 0.35  # shares by which two matches may disagree; higher lets more chance hits through
+_OWN_LEVER = 0.003  # how much a point's own zoom and turn count beside the squared steps to others
+_WHOLE_FRAME_WEIGHT = 2.5  # in points
+_FULL_SCORE = 6  # the weight of agreeing points at which a hit's score is 1 - 1 / e
 
 Points = NDArray[np.complexfloating]
 
 
 class Pose(NamedTuple):
+    """A pose's vector, read back."""
+
     mirrored: bool
     turn: complex  # of length 1
     zoom: float
@@ -33,7 +41,9 @@ class Pose(NamedTuple):
     def of(cls, vector: Floats) -> Pose:
         mirrored, cos, sin, log_zoom, log_stretch, x, y = vector * _UNITS
         zoom, turn = float(np.exp(log_zoom)), complex(cos, sin) / abs(complex(cos, sin))
-        return cls(bool(mirrored > 0.5), turn, zoom, float(np.exp(log_stretch)), complex(x, y) * max(zoom, 0.6))
+        return cls(
+            bool(mirrored > 0.5), turn, zoom, float(np.exp(log_stretch)), complex(x, y) * max(zoom, _SMALLEST_UNIT)
+        )
 
     def matrix(self) -> Floats:
         """From reference to query, for homogeneous (x, y, 1)."""
@@ -62,8 +72,9 @@ def grouped(rows: Indices, cols: Indices, kinds: Indices, weight: Floats, *, lon
     Returns the positions of the matches that are kept, group by group with the heaviest first, and the rising group
     number of each. A match that is alone in its group is dropped, unless it is between whole frames or `lone` is set.
     """
-    keys = (cols.astype(np.int64) << 20 | rows) << 6 | kinds
-    order = np.argsort(keys << 10 | (1023 - np.minimum(600 * weight, 1023)).astype(int), kind="stable")
+    keys = (cols.astype(np.int64) << _ROW_BITS | rows) * 2 * WHOLE + kinds
+    lightness = np.maximum((1 << _WEIGHT_BITS) - 1 - _WEIGHT_STEPS * weight, 0).astype(int)
+    order = np.argsort(keys << _WEIGHT_BITS | lightness, kind="stable")
     new = np.diff(keys[order], prepend=-1) > 0
     kept = ~new | ~np.r_[new[1:], True][: len(new)] | (kinds[order] >= WHOLE) | lone
     return order[kept], np.cumsum(new[kept])
@@ -83,10 +94,10 @@ def frame_hits(matches: PointMatches, *, geometry: bool) -> Hits:
     at = at[np.flatnonzero(np.diff(group[at], prepend=0))]
     factor, zoom = factor[at], np.abs(factor[at])
     stretch = np.where(query.whole[at], _aspect(query.extent[at]) / _aspect(ref.extent[at]), 1)
-    centre = (query.position[at] - factor * source[at]) / np.maximum(zoom, 0.6)
+    centre = (query.position[at] - factor * source[at]) / np.maximum(zoom, _SMALLEST_UNIT)
     parts = matches.mirrored[at], factor.real / zoom, factor.imag / zoom, np.log(zoom), np.log(stretch)
     pose = np.column_stack([*parts, centre.real, centre.imag]) / _UNITS
-    return Hits.of(matches.rows[at], matches.cols[at], 1 - np.exp(-total[group[at]] / 6), pose=pose)
+    return Hits.of(matches.rows[at], matches.cols[at], 1 - np.exp(-total[group[at]] / _FULL_SCORE), pose=pose)
 
 
 def _support(group: Indices, weight: Floats, source: Points, target: Points, factor: Points) -> tuple[Floats, Points]:
@@ -95,14 +106,14 @@ def _support(group: Indices, weight: Floats, source: Points, target: Points, fac
     Two matches agree when the step between their points is zoomed and turned as each point itself is.
     """
     support = np.zeros(len(group))
-    pull, lever = 0.003 * factor.astype(complex), np.full(len(group), 0.003)
+    pull, lever = _OWN_LEVER * factor.astype(complex), np.full(len(group), _OWN_LEVER)
     for apart in range(1, _NEIGHBOURS + 1):
         a = np.flatnonzero(group[apart:] == group[:-apart])
         b = a + apart
         step, seen = source[b] - source[a], target[b] - target[a]
         expected = step * (factor[a] + factor[b]) / 2
-        agreeing = (np.abs(seen - expected) < 0.3 * np.abs(expected)) & (np.abs(step) > 0.04)
-        agreeing &= np.abs(factor[a] - factor[b]) < 0.35 * np.abs(factor[a])
+        agreeing = (np.abs(seen - expected) < _STEP_ERROR * np.abs(expected)) & (np.abs(step) > _SHORTEST_STEP)
+        agreeing &= np.abs(factor[a] - factor[b]) < _ZOOM_ERROR * np.abs(factor[a])
         a, b, step, seen = a[agreeing], b[agreeing], step[agreeing], seen[agreeing]
         for one, other in ((a, b), (b, a)):
             support[one] += weight[other]

@@ -51,7 +51,7 @@ def _cells(asked_for: QueryCodes, times: np.ndarray, number: int, stack: Stack, 
     when = (times[asked] // _SECONDS).astype(int)
     kinds = asked_for.kinds[asked] % poses.WHOLE
     x, y = asked_for.query.places[asked_for.points[asked], : points.SIZE].T >> 3
-    cell = (cols << 16 | when) << 5 | kinds
+    cell = (cols << 16 | when) * poses.WHOLE + kinds
     keys = (cell << 5 | x) << 5 | y
     order = np.argsort(keys << 4 | found.distance)
     order = order[_firsts(keys[order])]

@@ -16,7 +16,9 @@ from msvsm.matchers.lines.candidates import Candidate
 from msvsm.timing.alignment import Speeds
 
 _FAILURES_A_REFERENCE = 3
+_SECONDS_A_DRIFT = 6.0  # of a query, for each line whose pose moves that is verified
 _TEN_HOURS = 36000
+_CHANCE_GROWTH = 20  # the log of the number of alignments in ten hours
 
 
 class Lines(Matcher):
@@ -24,6 +26,8 @@ class Lines(Matcher):
 
     fastest: float = Field(2.1, ge=1, le=4)
     """Copies may run this much faster or slower. 1 finds only those at the reference's own speed."""
+    slow_motion: float = Field(2.0, ge=1, le=4)
+    """Replays may be this many times slower again, unless `fastest` is 1."""
     backwards: bool = True
     """Find copies that are played backwards."""
     shaky: bool = True
@@ -38,7 +42,7 @@ class Lines(Matcher):
     """Ask for more evidence in a larger collection, so that false alarms do not grow with it."""
 
     def match(self, probe: Probe) -> Iterator[Path]:
-        speeds = Speeds(self.fastest, self.backwards)
+        speeds = Speeds(self.fastest, self.backwards, self.slow_motion if self.fastest > 1 else 1)
         found = probe.look_up(probe.rows)
         candidates: dict[str, Candidate] = {}
         # A line's votes are at most the sum of its reference's hits, so most references need no vote at all.
@@ -48,12 +52,18 @@ class Lines(Matcher):
         while queue and -queue[0][0] >= (self.least_votes if patience > 0 else self.sure_votes):
             _, ref = heapq.heappop(queue)
             if ref not in candidates:
-                candidates[ref] = Candidate(probe, ref, found[ref], speeds, self.sure_votes, moving=self.shaky)
+                candidates[ref] = Candidate(probe, ref, found[ref], speeds, self.sure_votes)
             candidate = candidates[ref]
             if candidate.line and not candidate.follow(candidate.line):
                 patience -= candidate.line.votes < self.sure_votes
             if candidate.failures < _FAILURES_A_REFERENCE and (line := candidate.vote()):
                 heapq.heappush(queue, (-line.votes, ref))
+        if self.shaky:
+            drifting = [(line.votes, ref, line) for ref, one in candidates.items() if (line := one.drifting_line())]
+            for _, ref, line in sorted(drifting, key=lambda one: (-one[0], one[1]))[
+                : math.ceil(probe.span.seconds / _SECONDS_A_DRIFT)
+            ]:
+                candidates[ref].follow(line, may_move=True)
         bar = _bar(probe.collection_seconds) if self.adaptive else 1.0
         for candidate in candidates.values():
             yield from candidate.paths(bar)
@@ -61,4 +71,4 @@ class Lines(Matcher):
 
 def _bar(collection_seconds: float) -> float:
     """The strength that a copy needs: 1 up to ten hours. The best of n chance alignments grows as the root of log n."""
-    return math.sqrt(1 + math.log(max(collection_seconds / _TEN_HOURS, 1)) / 20)
+    return math.sqrt(1 + math.log(max(collection_seconds / _TEN_HOURS, 1)) / _CHANCE_GROWTH)

@@ -10,22 +10,26 @@ import numpy as np
 from msvsm.detectors.base import Floats, Hits
 from msvsm.matchers.base import Path, Probe
 from msvsm.matchers.lines.voting import HitPool, Line
+from msvsm.records import covered_seconds
 from msvsm.timing.alignment import Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import within
-from msvsm.verifiers.base import Anchors, Finding, Proposal
+from msvsm.verifiers.base import Finding, Proposal
 from msvsm.verifiers.rivals import best_and_repeats, is_news
 
 _MARGIN = 5.0  # seconds of the query by which a copy often outlasts its hits
+_SHORTEST_DRIFT, _DRIFT_VOTES = 3.0, 0.7  # seconds, and the share of the sure votes, that a moving pose needs
+_LONGEST_PAUSE = 8.0  # seconds; a copy that holds its pose for longer is no part of one that moves
+_MOSTLY = 0.8
 _FURTHEST_RIVAL = 152.0  # seconds of the reference; hits of one pose that lie further off get a line of their own
 
 
 class Candidate:
     """One reference that has hits. `line` is the best that those not yet used up vote for."""
 
-    def __init__(self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float, *, moving: bool) -> None:
+    def __init__(self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float) -> None:
         self._probe, self._pair, self._speeds = probe, probe.pair(ref), speeds
-        self._sure_votes, self._moving = sure_votes, moving
+        self._sure_votes = sure_votes
         self._tolerance = max(0.1, spacing_of(self._pair.ref_times[:100], 1.0))
         self._pool = HitPool(hits, probe.times, self._pair.ref_times, self._tolerance, speeds)
         self._findings: list[Finding] = []
@@ -38,12 +42,28 @@ class Candidate:
         self.line = self._pool.best_line()
         return self.line
 
-    def follow(self, line: Line) -> bool:
+    def drifting_line(self) -> Line | None:
+        """A line that has the votes only if its pose may move, and that no copy so far explains."""
+        pool = self._pool
+        if not (self._verified and pool.hits.pose.size):
+            return None
+        copies = [one.query_span for one in self._findings if one.strength >= 1]
+        among = np.ones(len(pool.hits), bool)
+        for span in (span for span in copies if span.seconds > _LONGEST_PAUSE):
+            among &= ~within(pool.query_times, span)
+        if not among.any():
+            return None
+        line = pool.line_of_any_pose(np.flatnonzero(among))
+        explained = covered_seconds([span.clipped(line.query_span) for span in copies])
+        left_to_explain = explained < _MOSTLY * line.query_span.seconds and line.query_span.seconds >= _SHORTEST_DRIFT
+        return line if left_to_explain and line.votes >= _DRIFT_VOTES * self._sure_votes else None
+
+    def follow(self, line: Line, *, may_move: bool = False) -> bool:
         """Have a line verified, use up its hits, and say whether it led to a copy that was not known."""
         pool = self._pool
         ref_span = line.alignment.ref_span(line.query_span.padded(_MARGIN))
         rivals = line.kin[within(pool.ref_times[line.kin], ref_span.padded(_FURTHEST_RIVAL))]
-        findings = self._pair.findings(self._proposal(line, rivals))
+        findings = self._pair.findings(self._proposal(line, rivals[:0] if may_move else rivals, may_move))
         self._verified = findings is not None
         pool.left[line.members] = False
         if findings is None:
@@ -67,20 +87,19 @@ class Candidate:
         for finding in best_and_repeats(scaled):
             yield Path.of(self._pair.ref, finding, {"coarse": voters[id(finding)]}, verified=self._verified)
 
-    def _proposal(self, line: Line, rivals: np.ndarray) -> Proposal:
+    def _proposal(self, line: Line, rivals: np.ndarray, may_move: bool) -> Proposal:
         pool, hits = self._pool, self._pool.hits[line.members]
         return Proposal(
             line.alignment,
             line.query_span,
-            Anchors(pool.query_times[line.members], pool.ref_times[line.members], hits.score),
+            pool.anchors(line.members),
             self._tolerance,
-            line.votes / self._sure_votes,
             self._speeds,
             self._probe.span,
             self._pair.ref_seconds,
-            rival_times=pool.ref_times[rivals],
+            rivals=pool.anchors(rivals),
             pose=self._pair.pose(hits),
-            may_move=self._moving,
+            may_move=may_move,
         )
 
     def _by_votes(self, line: Line) -> Finding:

@@ -10,8 +10,12 @@ from msvsm.detectors.base import Floats, Hits
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment, Speeds, hough_vote
 from msvsm.timing.spans import within
+from msvsm.verifiers.base import Anchors
 
 _SEEDS = 60  # the best hits, whose poses are tried
+_NEAR = 1.5  # tolerances from a line, within which a hit is a member
+_KIN_SHARE = 0.3  # of a vote, for a hit of the line's pose that is off the line; a still scene has many
+_QUERY_MARGIN, _REF_MARGIN = 0.3, 2.0  # seconds beyond a copy in which it uses up hits
 _LONGEST_GAP = 12.0  # seconds of the query without a hit that end a line
 
 
@@ -43,26 +47,35 @@ class HitPool:
         seeds = np.argsort(-score, kind="stable")[:_SEEDS]
         alike = np.abs(pose[seeds, None] - pose).max(axis=2, initial=0) <= 1
         seed = int(np.argmax((alike & (np.abs(times[seeds, None] - times) < _LONGEST_GAP)) @ score**2 * score[seeds]))
-        kin = left[alike[seed]]
+        return self._line_among(left[alike[seed]], self._speeds)
+
+    def line_of_any_pose(self, among: np.ndarray) -> Line:
+        """The line at normal speed with the most votes `among` some hits, whatever their poses."""
+        return self._line_among(among, Speeds(1, backwards=False))
+
+    def _line_among(self, kin: np.ndarray, speeds: Speeds) -> Line:
         # A sample that matches all along a still shot says little about time, so its hits share one vote.
         _, row, repeats = np.unique(self.hits.rows[kin], return_inverse=True, return_counts=True)
         weights = self.hits.score[kin] ** 2 / np.sqrt(repeats[row])
-        alignment = hough_vote(self.query_times[kin], self.ref_times[kin], weights, self._tolerance, self._speeds)
-        members = kin[alignment.near(self.query_times[kin], self.ref_times[kin], 1.5 * self._tolerance)]
+        alignment = hough_vote(self.query_times[kin], self.ref_times[kin], weights, self._tolerance, speeds)
+        members = kin[alignment.near(self.query_times[kin], self.ref_times[kin], _NEAR * self._tolerance)]
         members = members[np.argsort(self.query_times[members], kind="stable")]
         runs = np.split(members, 1 + np.flatnonzero(np.diff(self.query_times[members]) > _LONGEST_GAP))
         members = max(runs, key=lambda run: self.hits.score[run].sum())
         span = Span(*self.query_times[members[[0, -1]]].tolist())
         kin = kin[within(self.query_times[kin], span.padded(_LONGEST_GAP / 3))]
         votes = self.votes(members)
-        return Line(members, kin, alignment, span, votes + 0.3 * (self.votes(kin) - votes))
+        return Line(members, kin, alignment, span, votes + _KIN_SHARE * (self.votes(kin) - votes))
 
     def explain(self, line: Line, query_span: Span, ref_span: Span) -> None:
         """Use up the hits of a copy. Those of its pose elsewhere in the reference stay: they may be a repeat."""
         pose = np.median(self.hits.pose[line.members], axis=0)
         other_pose = np.abs(self.hits.pose - pose).max(axis=1, initial=0) > 1
-        explained = other_pose | within(self.ref_times, ref_span.padded(2))
-        self.left &= ~(explained & within(self.query_times, query_span.padded(0.3)))
+        explained = other_pose | within(self.ref_times, ref_span.padded(_REF_MARGIN))
+        self.left &= ~(explained & within(self.query_times, query_span.padded(_QUERY_MARGIN)))
+
+    def anchors(self, which: np.ndarray) -> Anchors:
+        return Anchors(self.query_times[which], self.ref_times[which], self.hits.score[which])
 
     def pairs(self, which: np.ndarray) -> Floats:
         """Rows of (query time, reference time) for these hits."""

@@ -11,19 +11,26 @@ from msvsm.descriptions.base import Affects, Description, View, as_arrays
 from msvsm.media import Clip, Needs
 from msvsm.records import Span
 from msvsm.verifiers.base import Finding, Proposal, Verifier
-from msvsm.verifiers.localisation import Comparison, localised
-from msvsm.verifiers.pixels import registration, thumbnails
-from msvsm.verifiers.pixels.comparison import PictureComparison
+from msvsm.verifiers.pixels import thumbnails
+from msvsm.verifiers.pixels.decision import Decision, load_decision
+from msvsm.verifiers.pixels.registration import register
+from msvsm.verifiers.pixels.steady import SteadySearch
+from msvsm.verifiers.pixels.thumbnails import Thumbnails, without_held_frames
+from msvsm.verifiers.pixels.tracking import track
 
 _FRAME_PIXELS = 320 * 180  # as `keypoints` reads them, so that a frame is shrunk only once
 _RATE, _QUERY_RATE = 3, 12  # frames a second
+_MARGIN, _REF_MARGIN = 5.0, 2.0  # seconds that are looked at beyond a proposal, and in the reference beyond that
+_PROMISING = 0.7  # the strength from which a finding that reaches the end of those is followed further
 
 
 class Pixels(Verifier):
-    """Compares small grey frames, cell by cell, under the crop, inset, tilt or mirror that fits them best."""
+    """Compares small grey frames moment by moment, under the crop, inset, tilt or mirror that fits them best."""
 
     changes: Annotated[bool, Affects.SEARCH] = True
-    """Let what changes decide: it tells the moments of a fixed camera apart."""
+    """Weigh how the frames change, which tells the moments of a fixed camera apart."""
+    weights: Annotated[str | None, Affects.SEARCH] = None
+    """A file from `msvsm-eval train-verifier`, in place of the shipped one."""
 
     def needs(self) -> Needs:
         return Needs(_RATE, _FRAME_PIXELS, exact=False)
@@ -38,12 +45,44 @@ class Pixels(Verifier):
         return [View(as_arrays(thumbnails.plain(clip.times, clip.frames)))]
 
     def verify(self, query: Description, ref: Description, proposal: Proposal) -> list[Finding]:
-        def compare(query_span: Span, ref_span: Span) -> Comparison | None:
-            sides = thumbnails.read(query, query_span), thumbnails.read(ref, ref_span)
-            found = registration.register(*sides, proposal) if all(len(side.times) for side in sides) else None
-            return found and PictureComparison(*sides, found, by_changes=self.changes)
-
-        return localised(compare, proposal)
+        window, whole, wanted = proposal.window, Span(0, proposal.ref_seconds), proposal.query_span.padded(_MARGIN)
+        while True:
+            query_span, rivals = wanted.clipped(window), proposal.rivals.ref_times
+            times = np.r_[rivals - _MARGIN, rivals + _MARGIN, proposal.alignment.ref_span(wanted).padded(_REF_MARGIN)]
+            ref_span = Span(times.min(), times.max())
+            found = self._search(thumbnails.read(query, query_span), thumbnails.read(ref, ref_span), proposal)
+            wanted = query_span.padded(max(2 * _MARGIN, query_span.seconds))
+            runs_out = any(
+                _reaches_an_edge(one.query_span, query_span, window) or _reaches_an_edge(one.ref_span, ref_span, whole)
+                for one in found
+                if one.strength >= _PROMISING
+            )
+            if not runs_out or wanted.overlap(window) < query_span.seconds + 0.5:
+                return found
 
     def still(self, description: Description, time: float) -> NDArray[np.uint8] | None:
-        return thumbnails.shown_at(description, time)
+        times, frames = thumbnails.read(description, Span(time - 1, time + 1))
+        return frames[np.abs(times - time).argmin()] if len(frames) else None
+
+    def decision(self) -> Decision:
+        """The trained networks."""
+        return load_decision(self.weights)
+
+    def _search(self, query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> list[Finding]:
+        if min(len(query.times), len(ref.times)) < 2:
+            return []
+        if proposal.may_move:
+            return track(query, ref, proposal, self.decision(), by_changes=self.changes)
+        query, ref = without_held_frames(query), without_held_frames(ref)
+        if not (registration := register(query, ref, proposal)) or not (grid := registration.grid(query, ref)):
+            return []
+        query = query._replace(frames=~query.frames) if registration.negative else query
+        return SteadySearch(
+            query, ref, registration, grid, proposal, self.decision(), by_changes=self.changes
+        ).findings()
+
+
+def _reaches_an_edge(found: Span, looked_at: Span, whole: Span) -> bool:
+    """Whether a finding runs up to an edge of what was looked at, with more of the video beyond."""
+    at_start = looked_at.start > max(whole.start + 0.5, found.start - 1)
+    return at_start or looked_at.end < min(whole.end - 0.5, found.end + 1)

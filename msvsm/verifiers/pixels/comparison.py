@@ -1,139 +1,169 @@
-"""Every frame of a stretch of the query against every frame of a stretch of the reference, pixel by pixel."""
+"""Every frame of a stretch of the query against every frame of a stretch of the reference, on a coarse grid.
+
+This is for finding alignments. Whether one is a copy is for `decision` to say, from a closer look.
+"""
 
 from __future__ import annotations
-
-from typing import Self
 
 import numpy as np
 
 from msvsm.descriptions.base import Floats, Indices
-from msvsm.timing.sampling import nearest, spacing_of
+from msvsm.records import Span
+from msvsm.timing.alignment import Alignment
+from msvsm.timing.sampling import nearest
+from msvsm.timing.spans import within
 from msvsm.verifiers.base import Anchors
-from msvsm.verifiers.localisation import Comparison, Verdict
-from msvsm.verifiers.pixels.decision import LAGS, Changes, Lagged, activity, judge
-from msvsm.verifiers.pixels.registration import Registration
+from msvsm.verifiers.localisation import Comparison, Pairs, rises
+from msvsm.verifiers.pixels.grid import Grid
+from msvsm.verifiers.pixels.refinement import refined_simply
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
-_EXACT_LOOK = 0.93  # a better homography has little to add to this
+_NOISE = (
+    0.0002,
+    0.003,
+)  # energies of a change between frames of length 1 that are mostly the codecs': if calm, if busy
+_LAGS = (1, 3)  # in the reference's samples; slow changes show only over the longer
+_EXACT, _WORTH_REFITTING = 0.93, 0.02  # a correlation that no homography improves, and a gain that is worth the work
 _REFIT_PAIRS = 8
-_CALMER = 0.9
+_ALIKE = 0.2  # the correlation of two frames from which their changes are worth comparing
+_PEAK_OF_COLUMN, _PEAK_OF_ROW, _LOWEST_PEAK = 0.7, 0.5, 0.12  # an anchor's shares of the best beside it, and its least
+_PRESENT_SHARE, _PRESENT_LIMITS = 0.45, (0.15, 0.3)  # of the best correlation along an alignment, that a stretch needs
+_LONGEST_ABSENCE, _LEAST_PRESENCE = 1.5, 0.4  # seconds
+PROMINENCE = 8  # measures
+_NEAR_DELAYS = np.array([-0.25, 0.25, -0.6, 0.6])  # seconds, at which a true alignment fits worse already
+_OTHER_MOMENT, _FURTHEST_RIVAL, _RIVAL_PAIRS, _MOSTLY = 0.9, 12.0, 30, 0.8
+_STILL_SAMPLES, _STILL_TIE = 100, 0.98  # that offsets in a still scene are tried on, and the share that equals the best
 
 
-class PictureComparison(Comparison):
-    reach = 0.6
-    may_be_still = True
+class FrameComparison(Comparison):
+    """Correlations of frames under one homography. With `by_changes`, a fit also counts how alike they change."""
 
-    def __init__(self, query: Thumbnails, ref: Thumbnails, registration: Registration, *, by_changes: bool) -> None:
-        self.query_times, self.ref_times = query.times, ref.times
-        self.mirrored, self.inset = registration.mirrored, registration.inset
-        self._query, self._ref, self._registration, self._by_changes = query, ref, registration, by_changes
-        self._known = registration.grid.detail(ref.frames)
+    def __init__(self, query: Thumbnails, ref: Thumbnails, grid: Grid, homography: Floats, *, by_changes: bool) -> None:
+        super().__init__(query.times, ref.times)
+        self._query, self._grid, self._homography, self._by_changes = query, grid, homography, by_changes
+        self._known = grid.detail(ref.frames)
         known = self._known.reshape(len(ref.frames), -1)
-        seen = registration.grid.detail(query.frames, registration.homography).reshape(len(query.frames), -1)
+        seen = grid.detail(query.frames, homography).reshape(len(query.frames), -1)
         # Any sum of products of frames, changes included, can be read from these three tables.
-        self._looks, self._query_looks, self._ref_looks = seen @ known.T, seen @ seen.T, known @ known.T
-        self.cuts = np.r_[0, _energy(self._query_looks, np.arange(len(seen) - 1), np.arange(1, len(seen))) / 2]
+        self._across, self._of_query, self._of_ref = seen @ known.T, seen @ seen.T, known @ known.T
+        steps = _energy(self._of_ref, np.arange(len(known) - 1), np.arange(1, len(known)))
+        self._noise = np.clip(np.median(steps) / 2, *_NOISE)
+        self.cuts = np.r_[0, _energy(self._of_query, np.arange(len(seen) - 1), np.arange(1, len(seen))) / 2]
+
+    def fit(self, rows: Indices, cols: Indices) -> Floats:
+        fit = self._across[rows, cols].clip(0)
+        bonus = np.ones_like(fit)
+        for lag in _LAGS if self._by_changes else ():
+            bonus[..., lag:] += self._agreement(
+                rows[..., :-lag], rows[..., lag:], cols[..., :-lag], cols[..., lag:]
+            ) / len(_LAGS)
+        return fit * bonus
 
     def anchors(self) -> Anchors:
         """Where each of the reference's frames, and each of its changes, fits the query best."""
         rows, cols = np.arange(len(self.query_times)), np.arange(len(self.ref_times))
-        looks = self._looks.clip(0)
-        surfaces = [(looks - np.quantile(looks, 0.75, axis=1, keepdims=True), rows)]
+        alike = self._across.clip(0)
+        surfaces = [(alike - np.quantile(alike, 0.75, axis=1, keepdims=True), rows)]
         if self._by_changes:
-            earlier = nearest(self.query_times, self.query_times - spacing_of(self.ref_times, 1))
-            steps = self._changes(earlier[:, None], rows[:, None], np.maximum(cols - 1, 0), cols)
-            agreement = steps.agreement * (looks > 0.2)
-            surfaces += [(agreement, rows), (-agreement, earlier)]  # a copy played backwards changes the opposite way
+            earlier = nearest(self.query_times, self.query_times - self.ref_step)
+            steps = self._agreement(earlier[:, None], rows[:, None], np.maximum(cols - 1, 0), cols) * (alike > _ALIKE)
+            surfaces += [(steps, rows), (-steps, earlier)]  # a copy played backwards changes the opposite way
         found = []
         for surface, its_rows in surfaces:
-            least = np.maximum(0.7 * surface.max(axis=0), 0.5 * surface.max(axis=1, keepdims=True)).clip(0.12)
-            peaks = (surface >= least) & (surface >= np.roll(surface, 1, 0)) & (surface > np.roll(surface, -1, 0))
-            row, col = np.nonzero(peaks)
-            found.append((self.query_times[its_rows[row]], self.ref_times[col], surface[row, col].astype(float) ** 2))
+            least = np.maximum(_PEAK_OF_COLUMN * surface.max(axis=0), _PEAK_OF_ROW * surface.max(axis=1, keepdims=True))
+            peaks = (surface >= np.roll(surface, 1, 0)) & (surface > np.roll(surface, -1, 0))
+            row, col = np.nonzero(peaks & (surface >= least.clip(_LOWEST_PEAK)))
+            # A moment that fits many others, as a talking head's does, says little about any.
+            scores = surface[row, col].astype(float) ** 2 / np.sqrt(np.bincount(col)[col])
+            found.append((self.query_times[its_rows[row]], self.ref_times[col], scores))
         return Anchors(*map(np.concatenate, zip(*found, strict=True)))
 
-    def fit(self, rows: Indices, cols: Indices) -> Floats:
-        fit = self._looks[rows, cols].clip(0)
-        agreement = np.ones_like(fit)
-        for lag in LAGS[:2] if self._by_changes else []:
-            agreement[..., lag:] += self._steps(rows, cols, lag).agreement / 2
-        return fit * agreement
+    def stretches(self, alignment: Alignment) -> list[Span]:
+        """Where along the alignment the two look alike at all."""
+        rows, cols = self.pairs(alignment)
+        if len(cols) < 2:
+            return []
+        alike, times = self._across[rows, cols], alignment.query_time(self.ref_times[cols])
+        best = np.convolve(alike, np.ones(3)).max() / min(3, len(alike))
+        least = np.clip(_PRESENT_SHARE * best, *_PRESENT_LIMITS)
+        blank = (self._of_query[rows, rows] == 0) & (self._of_ref[cols, cols] == 0)
+        step = self.ref_step / abs(alignment.speed)
+        gains = np.where(blank, 0.02, np.clip(alike / least - 1, -1, 1)) * step
+        found = rises(gains, _LONGEST_ABSENCE, _LEAST_PRESENCE)
+        return [Span(*sorted(times[[first, last]].tolist())).padded(step / 2) for first, last in found]
 
-    def presence(self, rows: Indices, cols: Indices) -> Floats:
-        looks = self._looks[rows, cols]
-        least = np.clip(0.45 * _best_stretch(looks), 0.15, 0.3)
-        least += 0.15 * (self._registration.homography.ndim > 2)  # a homography of its own flatters any frame
-        presence = np.clip((looks - least) / (0.6 * least), -1, 1)
-        steps = self._steps(rows, cols)
-        if self._by_changes and (level := _best_stretch(steps.agreement)) > 0.5:
-            # Where changes agree so well elsewhere, one that the query lacks means that it has left this line.
-            lacking = activity(steps.ref) * np.clip(1 - steps.agreement / (0.3 * level), 0, 1)
-            presence = np.minimum(presence, 1 - 1.6 * np.minimum(np.r_[1, lacking], np.r_[lacking, 1]))
-        query_blank, ref_blank = self._query_looks[rows, rows] == 0, self._ref_looks[cols, cols] == 0
-        return np.where(query_blank & ref_blank, 0.02, np.where(query_blank | ref_blank, -0.2, presence))
+    def prominence(self, alignment: Alignment, span: Span) -> list[float]:
+        """How an alignment's fit stands out from the fits of the same frames at other offsets: 8 measures."""
+        rows, cols = self.pairs(alignment, span)
+        middle = slice(max(0, (len(cols) - _RIVAL_PAIRS) // 2), (len(cols) + _RIVAL_PAIRS) // 2 + 1)
+        rows, cols = rows[middle], cols[middle]
+        if not len(cols):
+            return [0.0] * PROMINENCE
+        times, own = alignment.query_time(self.ref_times[cols]), self.fit(rows, cols).mean()
+        near = self.fit(nearest(self.query_times, times + _NEAR_DELAYS[:, None]), cols).mean(axis=1)
+        others = []
+        delays = np.arange(_OTHER_MOMENT, _FURTHEST_RIVAL, self.query_step)
+        for moved in times + delays[:, None], times - delays[:, None]:
+            moved = moved[within(moved, self.shown).mean(axis=1) > _MOSTLY]
+            others.append(self.fit(nearest(self.query_times, moved), cols).mean(axis=1))
+        shifts = np.arange(round(_OTHER_MOMENT / self.ref_step) or 1, _FURTHEST_RIVAL / self.ref_step, dtype=int)
+        for shifted in cols + shifts[:, None], cols - shifts[:, None]:
+            shifted = shifted[(shifted.min(axis=1) >= 0) & (shifted.max(axis=1) < len(self.ref_times))]
+            others.append(self.fit(np.broadcast_to(rows, shifted.shape), shifted).mean(axis=1))
+        rivals = np.concatenate(others)
+        best, usual, spread = (rivals.max(), np.median(rivals), rivals.std()) if len(rivals) else (own, own, 0)
+        sharpness = own - near.reshape(2, 2).max(axis=1)
+        return [
+            own,
+            *sharpness,
+            own - best,
+            own - usual,
+            np.arcsinh((own - usual) / (spread + 0.02)),
+            spread,
+            np.log1p(len(rivals)),
+        ]
 
-    def verdict(self, rows: Indices, cols: Indices) -> Verdict:
-        shown = (self._query_looks[rows, rows] > 0) & (self._ref_looks[cols, cols] > 0)
-        rows, cols = rows[shown], cols[shown]
-        if len(rows) < 3:
-            return Verdict(0.0)
-        lags = [lag for lag in LAGS if self._by_changes and 2 * lag <= len(rows)]
-        changes = [Lagged(lag, self._steps(rows, cols, lag), self._chance(rows, cols, lag)) for lag in lags]
-        return judge(self._looks[rows, cols], changes, self._registration.grid.mask.sum())
+    def best_at_normal_speed(self, span: Span) -> Alignment:
+        """Of all offsets, the one at which `span` of the query fits best. Votes miss it where little moves."""
+        times = np.arange(*span.clipped(self.shown), self.ref_step)[: min(_STILL_SAMPLES // 2, len(self.ref_times))]
+        cols = np.arange(len(self.ref_times) - len(times) + 1)[:, None] + np.arange(len(times))
+        phases = np.arange(0, self.ref_step - 1e-3, self.query_step)
+        rows = (np.broadcast_to(nearest(self.query_times, times + phase), cols.shape) for phase in phases)
+        fits = np.array([self.fit(own, cols).sum(axis=1) for own in rows])
+        phase, first = np.unravel_index(fits.argmax(), fits.shape)
+        return Alignment(float(self.ref_times[first] - span.clipped(self.shown).start - phases[phase]), 1.0)
 
-    def refitted(self, rows: Indices, cols: Indices) -> Self | None:
-        spread = np.unique(np.linspace(0, len(rows) - 1, _REFIT_PAIRS).astype(int))
-        rows, cols, (homography, grid, *_) = rows[spread], cols[spread], self._registration
-        look = self._looks[rows, cols].mean()
-        if look > _EXACT_LOOK or homography.ndim > 2:
+    def longest_fit(self) -> Alignment:
+        """For a still scene: the offset at which most of the two looks alike, the nearest to zero among equals."""
+        cols = np.arange(0, len(self.ref_times), 1 + len(self.ref_times) // _STILL_SAMPLES)
+        first, last = self.ref_times[0] - self.shown.end, self.ref_times[-1] - self.shown.start
+        offsets = np.arange(np.floor(first / self.ref_step), last / self.ref_step) * self.ref_step
+        wanted = self.ref_times[cols] - offsets[:, None]
+        fits = (self.fit(nearest(self.query_times, wanted), cols) * within(wanted, self.shown)).sum(axis=1)
+        return Alignment(float(min(offsets[fits >= _STILL_TIE * fits.max()], key=abs)), 1.0)
+
+    def likeness(self, pairs: Pairs) -> float:
+        """The mean correlation of these pairs."""
+        return float(self._across[pairs].mean())
+
+    def better_homography(self, pairs: Pairs, least: float) -> tuple[Floats, float] | None:
+        """One that fits these pairs clearly better, and at `least` so well, with its mean correlation."""
+        rows, cols = pairs = pairs.spread(_REFIT_PAIRS)
+        if (alike := self.likeness(pairs)) > _EXACT:
             return None
         # While a camera pans, a wrong offset and a wrong homography can hide each other, so both are varied.
         frames = (self._query.frames.take(rows + late, axis=0, mode="clip") for late in (0, -2, 2))
-        fits = (grid.aligned(some, homography, self._known[cols], steps=5, free=True) for some in frames)
-        homography, looks = max(fits, key=lambda fit: fit[1].mean())
-        return self._under(self._registration._replace(homography=homography)) if looks.mean() > look + 0.02 else None
+        tried = (refined_simply(self._grid, some, self._homography, self._known[cols], 4) for some in frames)
+        homography, fits = max(tried, key=lambda one: one[1].mean())
+        return (homography, float(fits.mean())) if fits.mean() > max(alike + _WORTH_REFITTING, least) else None
 
-    def steadied(self, cols: Indices) -> Self | None:
-        frames, registration = self._query.frames, self._registration._replace(grid=self._registration.grid.inner())
-        grid, coarse = registration.grid, registration.grid.coarser()
-        targets = grid.detail(self._ref.frames)[cols]
-        homographies = grid.shifted(frames, registration.homography, targets)
-        homographies, _ = coarse.aligned(
-            frames, homographies, coarse.detail(self._ref.frames)[cols], steps=3, free=False
+    def _agreement(self, a: Indices, b: Indices, c: Indices, d: Indices) -> Floats:
+        """The correlation of the query's change from `a` to `b` with the reference's from `c` to `d`."""
+        shared = self._across[b, d] - self._across[b, c] - self._across[a, d] + self._across[a, c]
+        return shared / np.sqrt(
+            (_energy(self._of_query, a, b) + self._noise) * (_energy(self._of_ref, c, d) + self._noise)
         )
-        homographies, _ = grid.aligned(frames, homographies, targets, steps=4, free=True)
-        steadied = self._under(registration._replace(homography=homographies))
-        # Undoing a shake calms the query. Warps that add motion are only chasing the reference's own.
-        return steadied if np.median(steadied._jolts()) < _CALMER * np.median(self._jolts()) else None
-
-    def _under(self, registration: Registration) -> Self:
-        return type(self)(self._query, self._ref, registration, by_changes=self._by_changes)
-
-    def _jolts(self) -> Floats:
-        rows = np.arange(len(self.query_times))
-        return _energy(self._query_looks, rows[:-2], rows[2:])
-
-    def _chance(self, rows: Indices, cols: Indices, lag: int) -> float:
-        """How far the changes agree when the reference is taken at other moments."""
-        count = len(self.ref_times)
-        moved = (cols + np.arange(lag + 2, count - lag - 1, 1 + count // 60)[:, None]) % count
-        if not len(moved):
-            return 1.0
-        agreement = self._changes(rows[:-lag], rows[lag:], moved[:, :-lag], moved[:, lag:]).agreement
-        return float(np.sqrt(np.mean(agreement.mean(axis=1) ** 2)))
-
-    def _steps(self, rows: Indices, cols: Indices, lag: int = 1) -> Changes:
-        return self._changes(rows[..., :-lag], rows[..., lag:], cols[:-lag], cols[lag:])
-
-    def _changes(self, a: Indices, b: Indices, c: Indices, d: Indices) -> Changes:
-        """The query's change from `a` to `b` beside the reference's from `c` to `d`."""
-        shared = self._looks[b, d] - self._looks[b, c] - self._looks[a, d] + self._looks[a, c]
-        return Changes(_energy(self._query_looks, a, b), _energy(self._ref_looks, c, d), shared)
 
 
 def _energy(products: Floats, a: Indices, b: Indices) -> Floats:
     return (products[a, a] + products[b, b] - 2 * products[a, b]).clip(0)
-
-
-def _best_stretch(values: Floats, length: int = 5) -> float:
-    return float(np.convolve(values, np.ones(length)).max() / min(length, len(values)))

@@ -1,80 +1,171 @@
-"""From a rough pose to the homography that lays a query exactly on a reference."""
+"""Registration: from a rough pose, or from none, to the homography that lays a query exactly on a reference."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from msvsm.descriptions.base import Floats, Indices
-from msvsm.timing.sampling import nearest
+from msvsm.media.borders import content_box, inside_marked_bars
+from msvsm.timing.sampling import nearest, spacing_of
 from msvsm.verifiers.base import Anchors, Framing, Proposal
-from msvsm.verifiers.pixels.grid import Frames, Grid, alike, carried
-from msvsm.verifiers.pixels.thumbnails import Thumbnails
+from msvsm.verifiers.criteria import CRITERIA
+from msvsm.verifiers.pixels.grid import COARSE, CORNERS, Grid, carried, corners_of, correlation
+from msvsm.verifiers.pixels.refinement import best_shifted, refined, refined_simply, shift_fits
+from msvsm.verifiers.pixels.thumbnails import Frames, Thumbnails
 
-_PAIRS = 6
-_NEARBY = np.arange(-4, 5)  # a hit's two frames may be this many of the query's film frames out of step
-_LEAST_ROUGH_LOOK, _LEAST_LOOK = 0.25, 0.4
-_PLAIN_HITS = 5.0
+_PAIRS = 6  # of frames, that a homography is fitted to
+_NEARBY = 4  # frames of the query, to either side of an anchor, among which its partner is sought
+_PLAIN_SCORES = 5.0  # the sum of anchors' scores from which their frames need not fit as well
+_NEARLY_WHOLE = 0.3  # of the frame: a pose whose corners are this near the picture's own may be no crop at all
+_DOUBTFUL_FIT, _LONG_ENOUGH = 0.8, 3.0  # a correlation, and seconds of anchors, from which other offsets are tried
+_DELAYS = np.arange(-9, 10) / 6  # seconds
+_INSET = 0.55  # a reference that covers less of the query's picture is an inset
+_ZOOMS = (1.0, 1.12, 1.25, 1.45)  # tried about the centre, for a detector that gives no pose
 
 
 class Registration(NamedTuple):
-    homography: Floats  # one for all the query's frames, or one for each
-    grid: Grid
-    mirrored: bool
-    inset: bool
+    """How a reference's picture lies in a query's."""
+
+    homography: Floats
+    boxes: tuple[Floats, Floats]  # the pictures inside any borders: the query's, then the reference's
+    negative: bool  # whether light and dark are swapped
+    fit: float = 0.0  # the mean correlation of the frames that it was found from
+
+    def grid(self, query: Thumbnails, ref: Thumbnails, most: tuple[int, int] = COARSE) -> Grid | None:
+        return Grid.over(self.homography, self.boxes, (query.frames.shape[1:], ref.frames.shape[1:]), most)
+
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.homography) < 0)
+
+    def oddness(self) -> list[float]:
+        """How far it is from laying one whole picture on the other, as it does between two takes of a series."""
+        query_box, ref_box = self.boxes
+        corners = (carried(self.homography, corners_of(ref_box)) - query_box[:2]) / (query_box[2:] - query_box[:2])
+        corners = corners[[1, 0, 3, 2]] if self.mirrored else corners
+        sides = corners[[1, 2, 3, 2]] - corners[[0, 3, 0, 1]]  # top, bottom, left and right
+        across, down = np.log(np.linalg.norm(sides, axis=1).reshape(2, 2).mean(axis=1) + 1e-6)
+        turn, keystone = abs(np.arctan2(sides[0, 1], sides[0, 0])), np.abs(sides[::2] - sides[1::2]).max()
+        amounts = np.abs(corners - CORNERS).max(), abs(across), abs(down), abs(across - down), turn, keystone
+        return [*np.log(np.minimum(amounts, 2) + 0.02), float(np.clip(across + down, -2, 2))]
+
+    @property
+    def inset(self) -> bool:
+        query_box, ref_box = self.boxes
+        shown = cv2.contourArea(carried(self.homography, corners_of(ref_box)).astype(np.float32))
+        return bool(shown < _INSET * np.prod(query_box[2:] - query_box[:2]))
 
 
 def register(query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> Registration | None:
-    anchors, pose = proposal.anchors, proposal.pose
-    if not isinstance(pose, Framing):
-        return None
-    doubt = min(1.0, _PLAIN_HITS / anchors.scores.sum())
-    chosen = _spread(anchors)
-    rows = nearest(query.times, anchors.query_times[chosen])[:, None] + _NEARBY
+    """The best registration of the frames that a proposal's anchors pair, or None if they fit under none."""
+    anchors, pose = proposal.anchors, proposal.pose if isinstance(proposal.pose, Framing) else None
+    chosen = spread(anchors, _PAIRS)
+    doubt = min(1.0, _PLAIN_SCORES / anchors.scores.sum()) if pose else 1.0
+    reach = _NEARBY if pose else max(_NEARBY, round(proposal.tolerance / spacing_of(query.times, 1)))
+    rows = nearest(query.times, anchors.query_times[chosen])[:, None] + np.arange(-reach, reach + 1)
     nearby = query.frames.take(rows, axis=0, mode="clip")
-    ref_frames = ref.frames[nearest(ref.times, anchors.ref_times[chosen])]
-    query_box, ref_box = _box(pose.query_boxes[chosen]), _box(pose.ref_boxes[chosen])
-    rough = pose.homography
-    mirrored = bool(np.linalg.det(rough) < 0)
-    grid = Grid.over(rough, ref_box, query_box, nearby.shape[2:])
-    if grid is None:
+    cols = nearest(ref.times, anchors.ref_times[chosen])
+    targets = ref.frames[cols]
+    boxes = boxes_of(pose, chosen) if pose else (_content(nearby[:, reach]), _content(targets))
+    boxes = _unbarred(boxes[0], nearby[:, reach]), _unbarred(boxes[1], targets)
+    starts = (Registration(start, boxes, False) for start in (_posed(pose, boxes) if pose else _unposed(boxes)))
+    rough = [_paired(start, grid.halved(), nearby, targets) for start in starts if (grid := start.grid(query, ref))]
+    rough = sorted((one for one in rough if one.fits.max() >= doubt * CRITERIA.least_rough_fit), key=_worst_first)
+    best = max((_refined(one, query, ref, targets) for one in rough[-2:]), key=_worst_first, default=None)
+    if pose and best and best.fits.mean() < _DOUBTFUL_FIT and np.ptp(anchors.query_times) > _LONG_ENOUGH:
+        start = best.registration._replace(homography=pose.homography)
+        if other := _at_another_offset(start, query, ref, proposal.alignment.query_time(ref.times[cols]), targets):
+            best = max(best, _refined(other, query, ref, targets), key=_worst_first)
+    if best is None or best.fits.max() < doubt * CRITERIA.least_registered_fit:
         return None
-    # Most copies show the whole picture. Trying that too guards against taking a camera's pan for a shift.
-    whole = _box_to_box(ref_box, query_box, mirrored)
-    corners = ref_box[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
-    starts = [rough, whole] if np.abs(carried(whole, corners) - carried(rough, corners)).max() < 0.3 else [rough]
-    homography, looks = max(
-        (_aligned(grid, nearby, start, ref_frames, doubt) for start in starts), key=lambda fit: fit[1].mean()
-    )
-    grid = Grid.over(homography, ref_box, query_box, nearby.shape[2:])
-    if grid is None or looks.max() < doubt * _LEAST_LOOK:
-        return None
-    shown = cv2.contourArea(carried(homography, corners).astype(np.float32)) / np.prod(query_box[2:] - query_box[:2])
-    return Registration(homography, grid, mirrored, bool(shown < 0.55))
+    return best.registration._replace(fit=float(best.fits.mean()))
 
 
-def _aligned(grid: Grid, nearby: Frames, homography: Floats, ref_frames: Frames, doubt: float) -> tuple[Floats, Floats]:
-    """Pair each reference frame with the most alike of its `nearby` query frames, and align coarsely, then finely."""
-    coarse = grid.coarser()
-    targets = coarse.detail(ref_frames)
-    seen = coarse.detail(nearby.reshape(-1, *nearby.shape[2:]), homography)
-    looks = alike(seen, np.repeat(targets, len(_NEARBY), axis=0)).reshape(len(targets), -1)
-    if looks.max() < doubt * _LEAST_ROUGH_LOOK:
-        return homography, looks
-    frames = nearby[np.arange(len(nearby)), looks.argmax(axis=1)]
-    homography, _ = coarse.aligned(frames, homography, targets, steps=3, free=False)
-    return grid.aligned(frames, homography, grid.detail(ref_frames), steps=6, free=True)
-
-
-def _spread(anchors: Anchors) -> Indices:
-    """The strongest anchor of each of a few stretches of the query."""
-    stretches = np.array_split(np.arange(len(anchors.scores)), min(_PAIRS, len(anchors.scores)))
+def spread(anchors: Anchors, count: int) -> Indices:
+    """The strongest anchor of each of up to `count` stretches of the query."""
+    stretches = np.array_split(np.arange(len(anchors.scores)), min(count, len(anchors.scores)))
     return np.array([stretch[anchors.scores[stretch].argmax()] for stretch in stretches])
 
 
-def _box(boxes: Floats) -> Floats:
+def boxes_of(pose: Framing, anchors: Indices) -> tuple[Floats, Floats]:
+    """The boxes that hold the query's picture and the reference's at all these anchors."""
+    return _enclosing(pose.query_boxes[anchors]), _enclosing(pose.ref_boxes[anchors])
+
+
+class _Trial(NamedTuple):
+    registration: Registration
+    frames: Frames  # of the query, one for each target
+    fits: Floats
+
+
+def _worst_first(trial: _Trial) -> float:
+    return float(trial.fits.mean())
+
+
+def _paired(start: Registration, grid: Grid, nearby: Frames, targets: Frames) -> _Trial:
+    """Pair each of the reference's frames with the best of its `nearby` frames of the query."""
+    seen = grid.detail(nearby.reshape(-1, *nearby.shape[2:]), start.homography)
+    fits = correlation(seen, np.repeat(grid.detail(targets), nearby.shape[1], axis=0)).reshape(len(targets), -1)
+    negative = bool(np.mean(fits.max(axis=1) + fits.min(axis=1)) < -CRITERIA.least_rough_fit)
+    fits = -fits if negative else fits
+    frames = nearby[np.arange(len(nearby)), fits.argmax(axis=1)]
+    return _Trial(start._replace(negative=negative), ~frames if negative else frames, fits.max(axis=1))
+
+
+def _at_another_offset(
+    start: Registration, query: Thumbnails, ref: Thumbnails, times: Floats, targets: Frames
+) -> _Trial | None:
+    """While a camera pans, a wrong offset and a wrong shift hide each other, so here both are searched at once."""
+    if not (grid := start.grid(query, ref)):
+        return None
+    grid, frames = grid.halved(), query.frames[nearest(query.times, times + _DELAYS[:, None])]
+    frames = ~frames if start.negative else frames
+    seen = grid.detail(frames.reshape(-1, *frames.shape[2:]), start.homography).reshape(*frames.shape[:2], *grid.shape)
+    fits = shift_fits(seen, grid.detail(targets), np.array(grid.shape) // 3).mean(axis=1)
+    best = int(fits.max(axis=(1, 2)).argmax())
+    [homography] = best_shifted(grid, start.homography, fits[best : best + 1])
+    return _Trial(start._replace(homography=homography), frames[best], np.zeros(len(targets)))
+
+
+def _refined(trial: _Trial, query: Thumbnails, ref: Thumbnails, targets: Frames) -> _Trial:
+    if not (grid := trial.registration.grid(query, ref)):
+        return trial
+    coarse = grid.halved()
+    homography, _ = refined(coarse, trial.frames, trial.registration.homography, coarse.detail(targets), 3, free=False)
+    homography, fits = refined_simply(grid, trial.frames, homography, grid.detail(targets), 5)
+    return _Trial(trial.registration._replace(homography=homography), trial.frames, fits)
+
+
+def _posed(pose: Framing, boxes: tuple[Floats, Floats]) -> Iterator[Floats]:
+    """Most copies show the whole picture. Trying that too guards against taking a camera's pan for a shift."""
+    whole, corners = _box_to_box(boxes[1], boxes[0], np.linalg.det(pose.homography) < 0), corners_of(boxes[1])
+    yield pose.homography
+    if np.abs(carried(whole, corners) - carried(pose.homography, corners)).max() < _NEARLY_WHOLE:
+        yield whole
+
+
+def _unposed(boxes: tuple[Floats, Floats]) -> Iterator[Floats]:
+    query_box, ref_box = boxes
+    centre = np.tile((ref_box[:2] + ref_box[2:]) / 2, 2)
+    for zoom, mirrored in product(_ZOOMS, (False, True)):
+        yield _box_to_box(centre + (ref_box - centre) / zoom, query_box, mirrored)
+
+
+def _content(frames: Frames) -> Floats:
+    return _enclosing(np.array([content_box(frame) for frame in frames]) / (frames.shape[:0:-1] * 2))
+
+
+def _unbarred(box: Floats, frames: Frames) -> Floats:
+    inner = np.array(inside_marked_bars(frames)) / (frames.shape[:0:-1] * 2)
+    return np.r_[np.maximum(box[:2], inner[:2]), np.minimum(box[2:], inner[2:])]
+
+
+def _enclosing(boxes: Floats) -> Floats:
     return np.r_[boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]
 
 

@@ -1,0 +1,54 @@
+"""`train-verifier`: trains the networks by which the pixel verifier decides."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from msvsm.cli.options import Jobs
+from msvsm.cli.terminal import finish, progress_bar, say
+from msvsm.errors import DataError, StorageError
+
+
+def train_verifier(
+    series: Annotated[
+        list[Path], typer.Argument(help="Each a video, or a folder of videos that look alike and are no copies.")
+    ],
+    out: Annotated[Path, typer.Option(help="The .npz file to write; name it in the verifier's `weights`.")],
+    work: Annotated[
+        Path, typer.Option(help="A new folder for the copies that it makes. A stopped run resumes from it.")
+    ],
+    rounds: Annotated[
+        int, typer.Option(min=1, help="Each searches with the last one's weights, and trains on all.")
+    ] = 2,
+    batches: Annotated[int, typer.Option(min=1, help="The most batches of eight pieces to take from one series.")] = 5,
+    seed: Annotated[int, typer.Option(help="Decides the pieces and the edits.")] = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Train the pixel verifier on your own videos.
+
+    It cuts each series into pieces, edits copies of them, and learns to tell those from the other pieces.
+    """
+    from msvsm.media import VideoFile
+    from msvsm.media.files import find
+    from msvsm.work.jobs import Workers
+    from msvsm_eval.verifier.batches import plan_batches
+    from msvsm_eval.verifier.fitting import fit_decision
+    from msvsm_eval.verifier.recording import record_all
+
+    if out.exists():
+        raise StorageError(f"{out}: already exists")
+    videos = [[source.path for source in find(path).sources if isinstance(source, VideoFile)] for path in series]
+    planned, problems = plan_batches(videos, work.absolute() / f"seed {seed}", batches, seed)
+    if not planned:
+        raise DataError("it takes at least two series with a video of four seconds or more")
+    recordings, weights = [], None
+    with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
+        for number in range(1, rounds + 1):
+            recordings += record_all(planned, weights, work.absolute() / "features", workers, problems)
+            decision, summary = fit_decision(recordings)
+            decision.save(path := work.absolute() / f"round {number}.npz")
+            weights = str(path)
+            say(f"Round {number}: {summary}")
+    decision.save(out)
+    finish(list(dict.fromkeys(problems)))

@@ -1,0 +1,79 @@
+"""The numbers that decide what is a copy, apart from the trained weights in `pixels/decision.py`.
+
+`msvsm-eval train-verifier` fits those weights, and their threshold, under these. After changing one, train again.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Times are seconds. A fit is a correlation, so 1 is perfect and 0 is chance."""
+
+    # Alignments, of picture and of sound
+    speed_premium: float = 0.02
+    """The share by which another speed must fit better than 1. Higher calls more copies normal speed."""
+    speed_toll: float = 0.5
+    """And the further fit, in samples, that it must gain. Higher keeps short copies at speed 1."""
+    repeat_fit: float = 0.85
+    """The share of the best fit that another showing in the reference needs. Lower lists more near repeats."""
+    repeat_strength: float = 0.7
+    """The same, for its strength."""
+    failed_alignments: int = 3
+    """Alignments that may come to nothing before a proposal is dropped. More finds short copies in series, slowly."""
+
+    # Pictures
+    least_rough_fit: float = 0.25
+    """That the best pair of frames needs before registration is refined. Higher is quicker, and loses faint copies."""
+    least_registered_fit: float = 0.4
+    """And after. Both are lowered for a proposal that many points speak for."""
+    blank_detail: float = 0.25
+    """Grey levels of detail below which a frame shows nothing. Higher takes dark copies for blacked out."""
+    surest_moment: float = 3.0
+    """The most log-odds that one moment counts for, either way. Higher lets a single odd frame end a match."""
+    benefit_of_doubt: float = 1.5
+    """The most log-odds added to each moment of a copy that is nowhere sure. Higher lets lookalikes run longer."""
+    unlike_share: float = 0.55
+    """A moment with less than this share of its neighbours' fit is absent. Higher splits at large overlays."""
+    absence: float = 5.0
+    """The log-odds against a copy that end a match. Lower notices shorter changes, and splits poor copies."""
+    shortest_gap: float = 0.5
+    """Two copies on one alignment that are closer than this are one. Lower notices shorter inserts."""
+    shortest_jump: float = 0.1
+    """A change of offset that makes two matches. Lower notices smaller trims."""
+    jump_significance: float = 4.0
+    """Standard errors by which each side of a jump must prefer its own offset. Lower splits slow scenes in vain."""
+    telling_changes: float = 1.5
+    """How many steps must change, and alike, to fix an offset. With fewer, a match is called still."""
+
+    # Sound
+    sure_sound: float = 0.75
+    """The mean fit, times the root of the time heard, that is just a copy. Lower hears more, and more by chance."""
+    shortest_sound: float = 0.55
+    """Sound that is heard for less is no evidence."""
+    edge_share: float = 0.3
+    """The share of a copy's own fit below which its sound has ended. Higher trims its edges."""
+    edge_limits: tuple[float, float] = (0.07, 0.16)
+    """The least and the most fit that this may come to."""
+    gap_share: float = 0.22
+    """The share of the fit on both sides that a gap must lack to be other sound. Higher splits at voice-overs."""
+    gap_evidence: float = 0.13
+    """The fit of both sides, times what the gap lacks, times its length, that ends a match. Lower splits more."""
+    different_sound: float = 0.08
+    """The fit below which two audible sounds are plainly different."""
+    shortest_dub: float = 2.0
+    """Other sound, for so long, splits a match by picture and sound. Lower splits at quiet passages too."""
+
+    # Pictures whose sound is plainly different
+    dubbed_still: float = 1.5
+    """The strength that a still picture then needs. Higher keeps apart more slides that look the same."""
+    dubbed_moving: float = 1.1
+    """And a moving one. Higher loses dubbed copies that are also badly damaged."""
+
+    def dubbed_bar(self, *, still: bool) -> float:
+        return self.dubbed_still if still else self.dubbed_moving
+
+
+CRITERIA = Criteria()

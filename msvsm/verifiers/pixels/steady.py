@@ -1,0 +1,166 @@
+"""Verifying a copy whose framing holds still: one homography serves all its frames."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from msvsm.records import Span
+from msvsm.timing.alignment import Alignment
+from msvsm.verifiers.base import Finding, Proposal
+from msvsm.verifiers.criteria import CRITERIA
+from msvsm.verifiers.jumps import split_at_jumps
+from msvsm.verifiers.localisation import Pairs, along_voted_alignments
+from msvsm.verifiers.pixels.comparison import FrameComparison
+from msvsm.verifiers.pixels.decision import Decision
+from msvsm.verifiers.pixels.grid import FINE, Grid
+from msvsm.verifiers.pixels.judging import MOTION, Judge
+from msvsm.verifiers.pixels.pairing import FinePairing
+from msvsm.verifiers.pixels.registration import Registration
+from msvsm.verifiers.pixels.thumbnails import Thumbnails
+
+_REACH = 0.6  # seconds by which an alignment of anchors may be off
+_REFITS = 2
+_CONTEXT = 1.5  # seconds to either side of a stretch that are judged with it
+_SAME_ALIGNMENT = 0.12  # seconds
+_GROWN = 1.2  # a stretch that grows by this factor is worth fitting again
+_SHRUNK = 0.7  # and so is a run that is only this share of its stretch
+_PROMISING = 0.3  # the strength from which a run is worth that
+_SHARP_FIT = 1.3  # a copy that fits so well leaves no doubt about its alignment
+_PEAK_PAIRS = 6
+_LIKENESS_SPREAD = 0.05  # between two samples of the pairs of one copy
+
+
+class _Tried(NamedTuple):
+    """An alignment that was judged, with its coarse fit on average and over its best few pairs."""
+
+    alignment: Alignment
+    span: Span
+    fit: float
+    peak: float
+    hopeless: bool = False
+
+
+class SteadySearch:
+    """Searches a stretch of a query and one of a reference, under a registration that it may sharpen."""
+
+    def __init__(
+        self, query: Thumbnails, ref: Thumbnails, registration: Registration, grid: Grid, proposal: Proposal,
+        decision: Decision, *, by_changes: bool,
+    ) -> None:  # fmt: skip
+        self._query, self._ref, self._proposal, self._decision = query, ref, proposal, decision
+        self._by_changes, self._refits = by_changes, 0
+        self._tried: list[_Tried] = []
+        self._copies: list[tuple[Span, float]] = []  # with each one's coarse fit
+        self._register(registration, grid)
+
+    def findings(self) -> list[Finding]:
+        """Along the alignments that the frames themselves vote for, and along the proposed one."""
+        proposal, comparison = self._proposal, self._comparison
+        found = along_voted_alignments(comparison.anchors(), comparison.ref_step, proposal.speeds, self._examine)
+        sharp = (span.overlap(proposal.query_span) for span, fit in self._copies if fit > _SHARP_FIT)
+        if sum(sharp) <= proposal.query_span.seconds / 2:
+            seen = proposal.query_span.padded(self._comparison.ref_step)
+            found += self._examine(self._comparison.best_at_normal_speed(seen), seen)
+            found += self._examine(proposal.alignment, proposal.query_span)
+            still = self._comparison.longest_fit()
+            found += [one for span in self._comparison.stretches(still) for one in self._judge(still, span)]
+        if proposal.traced:
+            found = [replace(one, trace=self._comparison.trace(one.alignment, one.query_span)) for one in found]
+        return found
+
+    def _register(self, registration: Registration, grid: Grid) -> None:
+        self._registration, self._grid = registration, grid
+        self._pairing: FinePairing | None = None
+        self._paired_at = -1.0
+        self._comparison = FrameComparison(
+            self._query, self._ref, grid, registration.homography, by_changes=self._by_changes
+        )
+
+    def _examine(self, alignment: Alignment, seen: Span) -> list[Finding]:
+        found = []
+        for fitted, stretch in self._stretches(alignment, seen):
+            for piece in split_at_jumps(self._comparison, fitted, stretch):
+                runs = self._judge(*piece, context=_CONTEXT if piece[1] == stretch else 0.0)
+                # What is no copy may have pulled the alignment aside, as a talk does that follows an intro.
+                short = [one for one in runs if one.query_span.seconds < _SHRUNK * piece[1].seconds]
+                for run in (one for one in short if one.strength >= _PROMISING):
+                    again = self._comparison.fitted(run.alignment, run.query_span, _REACH / 2, self._proposal.speeds)
+                    runs += self._judge(again, run.query_span)
+                found += runs
+        return found
+
+    def _stretches(self, alignment: Alignment, seen: Span) -> list[tuple[Alignment, Span]]:
+        """Each stretch that looks alike along an alignment, with its own best fit. The first may sharpen the pose."""
+        comparison, speeds, found = self._comparison, self._proposal.speeds, []
+        alignment = comparison.fitted(alignment, seen.padded(comparison.ref_step / 2), _REACH, speeds)
+        for span in comparison.stretches(alignment):
+            fitted = alignment
+            for _ in range(3):
+                fitted = comparison.fitted(fitted, span, _REACH / 2, speeds)
+                before, span = span, max(comparison.stretches(fitted), key=span.overlap, default=span)
+                if span.seconds < _GROWN * before.seconds:
+                    break
+            found.append((fitted, span))
+        if found and self._refits < _REFITS and not self._copies:
+            longest = max(found, key=lambda one: one[1].seconds)
+            pairs, self._refits = comparison.pairs(*longest), self._refits + 1
+            # Other moments of a moving camera fit under other homographies, but less well than the anchors did.
+            least = self._registration.fit - _LIKENESS_SPREAD
+            if len(pairs.cols) > 1 and (better := comparison.better_homography(pairs, least)):
+                self._register(self._registration._replace(homography=better[0], fit=better[1]), self._grid)
+                return self._stretches(*longest)
+            self._refits = _REFITS
+        return found
+
+    def _judge(self, alignment: Alignment, span: Span, context: float = _CONTEXT) -> list[Finding]:
+        comparison = self._comparison
+        if len((pairs := comparison.pairs(alignment, span)).cols) < 2:
+            return []
+        fits = comparison.fit(*pairs)
+        tried = _Tried(alignment, span, float(fits.mean()), np.convolve(fits, np.ones(_PEAK_PAIRS)).max())
+        if self._is_settled(tried) or not (pairing := self._pairing_for(pairs)):
+            return []
+        judge = Judge(
+            self._decision,
+            self._proposal,
+            self._registration,
+            self._query.times,
+            comparison.cuts,
+            self._by_changes,
+            self._setting,
+        )
+        found = judge.findings(pairing.aligned(alignment, span.padded(_CONTEXT)), alignment, span.padded(context))
+        self._tried.append(tried._replace(hopeless=all(one.strength < _PROMISING for one in found)))
+        for one in (one for one in found if one.strength >= 1):
+            own = comparison.pairs(alignment, one.query_span)
+            self._copies.append((one.query_span, float(comparison.fit(*own).sum() / max(1, len(own.cols)))))
+        return found
+
+    def _setting(self, alignment: Alignment, span: Span) -> list[float]:
+        return [*self._comparison.prominence(alignment, span), *[0.0] * MOTION]
+
+    def _pairing_for(self, pairs: Pairs) -> FinePairing | None:
+        """Its homography is exact for the most alike pairs so far."""
+        likeness = self._comparison.likeness(pairs)
+        if likeness > self._paired_at + _LIKENESS_SPREAD and (
+            grid := self._registration.grid(self._query, self._ref, FINE)
+        ):
+            self._paired_at = likeness
+            self._pairing = FinePairing(
+                self._query, self._ref, self._comparison, grid, self._registration.homography, pairs
+            )
+        return self._pairing
+
+    def _is_settled(self, new: _Tried) -> bool:
+        """Whether this was judged already, fits worse than what proved no copy, or much worse than a copy."""
+        ends, most = np.array(new.span), _SHRUNK * new.span.seconds
+        for old in self._tried:
+            same = np.abs(old.alignment.ref_time(ends) - new.alignment.ref_time(ends)).max() < _SAME_ALIGNMENT
+            if same and old.span.padded(_CONTEXT).overlap(new.span) > 0.99 * new.span.seconds:
+                return True
+            if old.hopeless and old.span.overlap(new.span) > most and old.fit >= new.fit and old.peak >= new.peak:
+                return True
+        return sum(copy.overlap(new.span) for copy, fit in self._copies if new.fit < CRITERIA.repeat_fit * fit) > most

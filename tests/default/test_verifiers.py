@@ -1,0 +1,91 @@
+"""The verifiers under detectors and matchers that know nothing of them, and their training."""
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import msvsm
+from footage import drifting, speaker, tune, write_video
+from msvsm import ConfigError, load_config
+from msvsm_eval.cli.commands import app
+
+
+@pytest.fixture(scope="module")
+def videos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("verifiers")
+    copy = [*drifting(2, 0, 3), *(frame[5:-5, 9:-9] for frame in drifting(1, 5, 15)), *drifting(3, 0, 3)]
+    return {
+        "film": write_video(folder / "film.mp4", drifting(1, 0, 20), tune(1, 0, 20)),
+        "copy": write_video(folder / "copy.mp4", copy, np.r_[tune(2, 0, 3), tune(1, 5, 15), tune(3, 0, 3)]),
+        "talk": write_video(folder / "talk.mp4", speaker(1, 14)),
+        "other talk": write_video(folder / "other talk.mp4", speaker(2, 14)),
+    }
+
+
+def configured(slot, detector, matcher, verifier):
+    other = "sound" if slot == "picture" else "picture"
+    table = {"plugin": detector, "matcher": {"plugin": matcher}, "verifier": verifier and {"plugin": verifier}}
+    return load_config("paper", {f"detectors.{slot}": table, f"detectors.{other}": False})
+
+
+@pytest.mark.parametrize(
+    ("detector", "matcher"), [("key-frames", "lines"), ("sift-bow", "multiscale"), ("sift-bow", "lines")]
+)
+def test_pixels_give_any_pair_exact_edges_and_refute_its_lookalikes(videos, detector, matcher):
+    alone, verified = (configured("picture", detector, matcher, verifier) for verifier in (False, "pixels"))
+    assert msvsm.compare(videos["talk"], videos["other talk"], alone, jobs=0)
+    assert msvsm.compare(videos["talk"], videos["other talk"], verified, jobs=0) == []
+    [match] = msvsm.compare(videos["copy"], videos["film"], verified, jobs=0)
+    assert [*match.query_span, *match.ref_span] == pytest.approx([3, 13, 5, 15], abs=0.2)
+
+
+@pytest.mark.parametrize("matcher", ["multiscale", "lines"])
+def test_fingerprints_verify_the_papers_detector(videos, matcher):
+    [match] = msvsm.compare(
+        videos["copy"], videos["film"], configured("sound", "haitsma", matcher, "fingerprints"), jobs=0
+    )
+    assert match.query_span == pytest.approx((3, 13), abs=0.4) and match.ref_time(8) == pytest.approx(10, abs=0.02)
+
+
+def test_a_trace_shows_the_verifiers_evidence(videos, tmp_path):
+    index = msvsm.Index(tmp_path / "index", jobs=0)
+    index.add(videos["film"])
+    found = index.examine(videos["copy"], trace=True)
+    assert sorted(one.slot for one in found.traces) == ["picture", "sound"] and "trace" not in found.costs.comparisons
+    for trace in (one.trace for one in found.traces):
+        inside = (trace.query_times > 4) & (trace.query_times < 12)
+        best = trace.ref_times[trace.similarity[inside].argmax(axis=1)]
+        assert np.median(np.abs(best - trace.query_times[inside] - 2)) < 0.25
+
+
+def test_the_settings_of_keypoints_reach_its_verifier_and_a_table_overrules_them():
+    def verifier(overrides):
+        return load_config("default", overrides).detectors["picture"].verifier
+
+    assert verifier({}).enabled and not verifier({"detectors.picture.pixels": False}).enabled
+    assert not verifier({"detectors.picture.changes": False}).changes
+    assert not verifier({"detectors.picture.verifier.changes": False}).changes
+    assert verifier({"detectors.picture.verifier": False}) is None
+
+
+def test_weights_that_are_no_such_file_are_named(videos):
+    with pytest.raises(ConfigError, match="train-verifier"):
+        msvsm.compare(
+            videos["film"],
+            videos["film"],
+            load_config("default", {"detectors.picture.verifier.weights": str(videos["film"])}),
+            jobs=0,
+        )
+
+
+def test_trained_weights_find_a_copy_and_refute_a_lookalike(videos, tmp_path, monkeypatch):
+    monkeypatch.setattr("msvsm_eval.verifier.fitting._FEWEST_RUNS", 10)
+    for seed in 3, 4, 5, 6:
+        write_video(tmp_path / "talks" / f"{seed}.mp4", speaker(seed, 6))
+    series, out = [tmp_path / "talks", videos["film"]], tmp_path / "weights.npz"
+    words = ["train-verifier", *series, "--out", out, "--work", tmp_path / "work", "--rounds", 1, "--jobs", 0]
+    assert CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).exit_code == 0
+    config = load_config("default", {"detectors.picture.verifier.weights": str(out), "detectors.sound": False})
+    own, shipped = (msvsm.compare(videos["talk"], videos["talk"], one, jobs=0) for one in (config, "default"))
+    assert len(own) == 1 and own[0].score != shipped[0].score
+    assert msvsm.compare(videos["talk"], videos["other talk"], config, jobs=0) == []
