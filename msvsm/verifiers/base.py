@@ -57,6 +57,10 @@ class Proposal:
     may_move: bool = False  # whether the anchors disagree on the pose, which may be changing along the copy
     traced: bool = False  # whether findings should carry their `Trace`
 
+    def clipped(self, alignment: Alignment, span: Span) -> Span:
+        """The part of a span of the query that lies in the window and, along `alignment`, in the reference."""
+        return span.clipped(self.window).clipped(alignment.query_span(Span(0, self.ref_seconds)))
+
 
 @dataclass(frozen=True)
 class Trace:

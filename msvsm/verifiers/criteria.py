@@ -39,6 +39,18 @@ class Criteria:
     """A moment with less than this share of its neighbours' fit is absent. Higher splits at large overlays."""
     absence: float = 5.0
     """The log-odds against a copy that end a match. Lower notices shorter changes, and splits poor copies."""
+    absence_if_poor: float = 20.0
+    """The same, for a copy that is covered, see-through or very soft throughout."""
+    end_share: float = 0.25
+    """An end with less than this share of a copy's log-odds is weighed by itself. Higher trims more."""
+    own_end: float = 0.45
+    """The strength that such an end needs."""
+    own_shot: float = 0.9
+    """And if a cut parts it from the rest, as one parts a talk from its intro."""
+    fewest_at_odd_speed: int = 7
+    """Pairs that a run needs for its full strength at any speed but 1, since many speeds were tried."""
+    near_miss: float = 0.5
+    """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5
     """Two copies on one alignment that are closer than this are one. Lower notices shorter inserts."""
     shortest_jump: float = 0.1
@@ -57,6 +69,8 @@ class Criteria:
     """The share of a copy's own fit below which its sound has ended. Higher trims its edges."""
     edge_limits: tuple[float, float] = (0.07, 0.16)
     """The least and the most fit that this may come to."""
+    core_share: float = 0.5
+    """An end with less than this share of a clean copy's fit must be beyond chance by itself. Higher trims more."""
     gap_share: float = 0.22
     """The share of the fit on both sides that a gap must lack to be other sound. Higher splits at voice-overs."""
     gap_evidence: float = 0.13

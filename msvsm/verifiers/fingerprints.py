@@ -23,6 +23,9 @@ _LEVEL_SAMPLES = round(2 / _STEP)  # a copy's own fit is that of its best two se
 _REACH = 0.15  # seconds by which hits may be off
 _SCALE = 0.3  # of fit, that counts as a whole second of presence or absence
 _SILENCE = -0.02  # what silence counts for: it bridges pauses, and extends no edge
+_MUTED = -0.2  # and silence on one side alone, which may be a pause that a codec has emptied
+_CLEAN = 0.5  # the fit of a copy that nothing drowns
+_CORE = 0.75  # seconds of presence that make a part of a stretch sure
 _DROP, _LEAST = 0.35, 0.15  # seconds of absence that end a stretch, and of presence that make one
 _FRAGMENT, _SURE_FRAGMENT = 0.25, 0.7  # the strength that a stretch needs to be joined to another; one beyond chance
 _AUDIBLE = 0.5  # the share of a stretch in which both must be heard, to say whether they differ
@@ -73,6 +76,9 @@ class _Sounds(Comparison):
     def heard(self, rows: Indices, cols: Indices) -> np.ndarray:
         return (self._query[rows] != SILENT) & (self._ref[cols] != SILENT)
 
+    def either(self, rows: Indices, cols: Indices) -> np.ndarray:
+        return (self._query[rows] != SILENT) | (self._ref[cols] != SILENT)
+
     def exact(self, alignment: Alignment, span: Span, tolerance: float) -> Alignment:
         """The best of the alignments within `tolerance` seconds, at this speed or at 1."""
         if tolerance <= _REACH:
@@ -94,6 +100,7 @@ class _Sounds(Comparison):
             alignment = self.fitted(alignment, span, _REACH / 2, proposal.speeds) if span.overlap(seen) else alignment
             if span.seconds < 1.2 * before.seconds:
                 break
+        joined = self._joined(alignment, self._stretches(alignment))
         return [
             Finding(
                 alignment,
@@ -102,15 +109,15 @@ class _Sounds(Comparison):
                 float(self.fit(*self.pairs(alignment, span)).mean()),
                 trace=self.trace(alignment, span) if proposal.traced else None,
             )
-            for span in self._joined(alignment, self._stretches(alignment))
+            for span in (proposal.clipped(alignment, self._trimmed(alignment, span)) for span in joined)
+            if span.seconds > _STEP
         ]
 
     def absences(self, alignment: Alignment) -> list[Absence]:
         """The stretches in which either is heard, and they agree no more than by chance."""
         rows, cols = self.pairs(alignment)
         times, heard = alignment.query_time(self.ref_times[cols]), self.heard(rows, cols)
-        either = (self._query[rows] != SILENT) | (self._ref[cols] != SILENT)
-        gains = (1 - self.fit(rows, cols) / (2 * CRITERIA.different_sound)) * either * _STEP
+        gains = (1 - self.fit(rows, cols) / (2 * CRITERIA.different_sound)) * self.either(rows, cols) * _STEP
         return [
             Absence(Span(*sorted(times[[first, last]].tolist())), heard[first : last + 1].mean() > _AUDIBLE)
             for first, last in rises(gains, 1.0, CRITERIA.shortest_dub / 2)
@@ -124,7 +131,7 @@ class _Sounds(Comparison):
         fits, times = self.fit(rows, cols), alignment.query_time(self.ref_times[cols])
         level = np.convolve(fits, np.ones(_LEVEL_SAMPLES)).max() / _LEVEL_SAMPLES
         presence = np.clip((fits - _least_fit(level)) / _SCALE, -1, 1)
-        gains = np.where(self.heard(rows, cols), presence, _SILENCE) * _STEP
+        gains = np.where(self.heard(rows, cols), presence, np.where(self.either(rows, cols), _MUTED, _SILENCE)) * _STEP
         gains[np.abs(self.query_times[rows] - times) > 1] = 0  # the query has no samples here
         ends = ((times[first], times[last] + _STEP / alignment.speed) for first, last in rises(gains, _DROP, _LEAST))
         return sorted(Span(*sorted(map(float, pair))) for pair in ends)
@@ -147,7 +154,7 @@ class _Sounds(Comparison):
                 own = strength(weaker) >= _SURE_FRAGMENT or fit(added) >= _least_fit(fit(stronger))
                 if (
                     own
-                    and level * lacking * gap.seconds < CRITERIA.gap_evidence
+                    and level * lacking * self.either(*self.pairs(alignment, gap)).sum() * _STEP < CRITERIA.gap_evidence
                     and gap.seconds < current.seconds + span.seconds
                 ):
                     current = Span(current.start, span.end)
@@ -156,6 +163,23 @@ class _Sounds(Comparison):
             current = span
         if current:
             yield current
+
+    def _trimmed(self, alignment: Alignment, span: Span) -> Span:
+        """A clean copy does not speak for an end that fits far worse, unless that is beyond chance by itself."""
+        rows, cols = self.pairs(alignment, span)
+        fits, times = self.fit(rows, cols), alignment.query_time(self.ref_times[cols])
+        level = np.median(fits)
+        presence = np.clip((fits - CRITERIA.core_share * level) / _SCALE, -1, 1) * self.heard(rows, cols)
+        if alignment.speed < 0 or level < _CLEAN or not (cores := rises(presence * _STEP, _DROP, _CORE)):
+            return span
+        start, end = float(times[cores[0][0]]), float(times[cores[-1][1]]) + _STEP
+
+        def stands(part: Span) -> bool:
+            return part.seconds < CRITERIA.shortest_sound or self._strength(alignment, part) >= _SURE_FRAGMENT
+
+        return Span(
+            span.start if stands(Span(span.start, start)) else start, span.end if stands(Span(end, span.end)) else end
+        )
 
     def _strength(self, alignment: Alignment, span: Span) -> float:
         rows, cols = self.pairs(alignment, span)

@@ -66,7 +66,9 @@ class Comparison(ABC):
                 tried = ends + step * moves
                 rows = nearest(self.query_times, tried[:, :1] + np.diff(tried) * along)
                 allowed = speeds.allow(length / (np.diff(tried)[:, 0] + 1e-9))
-                fits = np.where(allowed, self.fit(rows, cols).sum(axis=1), -np.inf)
+                each = self.fit(rows, cols)
+                # Without its worst pair, lest a speed be chosen only to bring one more sample inside a short shot.
+                fits = np.where(allowed, each.sum(axis=1) - each.min(axis=1) * (len(cols) > 3), -np.inf)
                 ends, step = tried[fits >= fits.max() - 1e-6][0], step / 3
                 if step < self.query_step / 2:
                     return ends, fits.max()

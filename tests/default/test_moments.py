@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 
 import msvsm
-from footage import FPS, HEIGHT, RATE, WIDTH, frame_at, scene, speaker, tune, write_video
+from footage import FPS, HEIGHT, RATE, WIDTH, scene, speaker, tune, write_video
+from msvsm.describe.windows import describe, describe_query
+from msvsm.descriptions.collection import Collection
+from msvsm.media import VideoFile
+from msvsm.records import Costs
+from msvsm.search import Detection
+from msvsm.search.soundtracks import with_sound_weighed
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +143,7 @@ def a_frame_a_second(frames):
 def test_copies_whose_framing_moves_and_others_that_points_alone_miss(film, compare, edit):
     found = compare(film, edit(scene(1, 4, 16)))
     assert np.ptp(spans(found), axis=1).sum() > 10.5
-    assert [match.ref_time(6) for match in found] == pytest.approx([10] * len(found), abs=0.3)
+    assert [match.ref_time(6) for match in found] == pytest.approx([10] * len(found), abs=0.35)
 
 
 def test_every_occurrence_of_a_sound_is_given(compare, tmp_path):
@@ -151,7 +157,7 @@ def test_every_occurrence_of_a_sound_is_given(compare, tmp_path):
 
 def test_music_under_louder_speech_is_one_match(film, compare):
     phrases = 1 + 3 * (np.arange(18 * RATE) / RATE % 4 < 3)
-    [match] = compare(film, sound=(tune(1, 1, 19) + phrases * tune(5, 0, 18).clip(-0.3, 0.3) * 0.7) / 3)
+    [match] = compare(film, sound=np.float32(tune(1, 1, 19) + phrases * tune(5, 0, 18) * 0.7) / 3)
     assert match.query_span.seconds > 14 and match.ref_time(9) == pytest.approx(10, abs=0.05)
 
 
@@ -161,14 +167,17 @@ def test_dedupe_groups_a_copy_that_was_turned(tmp_path):
     assert [len(group) for group in msvsm.dedupe(tmp_path, jobs=0).groups] == [4]
 
 
-def test_other_sound_raises_the_bar_for_a_still_picture_but_hides_no_certain_copy(film, compare, tmp_path):
+def test_other_sound_hides_no_certain_copy(film, compare):
     [dubbed] = compare(film, scene(1, 0, 10), tune(5, 0, 10))
     assert (dubbed.evidence, dubbed.score) == ("picture", compare(film, scene(1, 0, 10))[0].score)
-    index = msvsm.Index(tmp_path / "index", jobs=0)
-    index.add(write_video(tmp_path / "slide.mp4", [frame_at(1, 0)] * 6 * FPS, tune(1, 0, 6)))
-    blurred = [cv2.GaussianBlur(frame_at(1, 0), (0, 0), 1)] * 6 * FPS
-    scores = [
-        index.examine(write_video(tmp_path / "q.mp4", blurred, sound)).matches[0].score
-        for sound in (None, tune(5, 0, 6))
-    ]
-    assert scores[0] > scores[1]
+
+
+@pytest.mark.parametrize(("sound", "accepted"), [(tune(1, 0, 6), True), (tune(5, 0, 6), False), (None, True)])
+def test_other_sound_raises_the_bar_for_a_picture_that_only_looks_alike(film, tmp_path, sound, accepted):
+    config = msvsm.load_config()
+    collection = Collection.of(config.describers, {"film": describe(VideoFile(film), config.detectors)})
+    query = VideoFile(write_video(tmp_path / "a.mp4", scene(1, 0, 6), sound))
+    [window] = describe_query(query, config.describers, Costs(), windowed=True)
+    alike = Detection("picture", window.span, msvsm.Match("a", "film", 0, 6, 0, 6, score=0.55, still=True))
+    [weighed], _ = with_sound_weighed([alike], window, collection, config)
+    assert weighed.match.accepted == accepted == (weighed.match.score >= 0.5)

@@ -83,7 +83,19 @@ def test_trained_weights_find_a_copy_and_refute_a_lookalike(videos, tmp_path, mo
     for seed in 3, 4, 5, 6:
         write_video(tmp_path / "talks" / f"{seed}.mp4", speaker(seed, 6))
     series, out = [tmp_path / "talks", videos["film"]], tmp_path / "weights.npz"
-    words = ["train-verifier", *series, "--out", out, "--work", tmp_path / "work", "--rounds", 1, "--jobs", 0]
+    words = [
+        "train-verifier",
+        *series,
+        "--out",
+        out,
+        "--work",
+        tmp_path / "work",
+        "--no-slides",
+        "--rounds",
+        1,
+        "--jobs",
+        0,
+    ]
     assert CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).exit_code == 0
     config = load_config("default", {"detectors.picture.verifier.weights": str(out), "detectors.sound": False})
     own, shipped = (msvsm.compare(videos["talk"], videos["talk"], one, jobs=0) for one in (config, "default"))

@@ -23,6 +23,7 @@ def train_verifier(
     ] = 2,
     batches: Annotated[int, typer.Option(min=1, help="The most batches of eight pieces to take from one series.")] = 5,
     seed: Annotated[int, typer.Option(help="Decides the pieces and the edits.")] = 0,
+    slides: Annotated[bool, typer.Option(help="Add generated talks whose slides share a template.")] = True,
     jobs: Jobs = None,
 ) -> None:
     """Train the pixel verifier on your own videos.
@@ -35,6 +36,7 @@ def train_verifier(
     from msvsm_eval.verifier.batches import plan_batches
     from msvsm_eval.verifier.fitting import fit_decision
     from msvsm_eval.verifier.recording import record_all
+    from msvsm_eval.verifier.slides import slide_series
 
     if out.exists():
         raise StorageError(f"{out}: already exists")
@@ -42,6 +44,9 @@ def train_verifier(
     planned, problems = plan_batches(videos, work.absolute() / f"seed {seed}", batches, seed)
     if not planned:
         raise DataError("it takes at least two series with a video of four seconds or more")
+    if slides:
+        talks = slide_series(work.absolute() / "slides", seed)
+        planned += plan_batches(talks, work.absolute() / f"slides {seed}", batches, seed)[0]
     recordings, weights = [], None
     with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
         for number in range(1, rounds + 1):

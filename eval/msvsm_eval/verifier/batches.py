@@ -63,12 +63,12 @@ class Batch:
         pieces = [frames for piece in self.pieces if len(frames := piece.read()) >= 3 * _SOURCE_RATE]
         truth = []
         for number, frames in enumerate(pieces):
-            _write(self.folder / "refs" / f"{number}.mp4", frames, _SOURCE_RATE, 20)
+            write_video(self.folder / "refs" / f"{number}.mp4", frames, _SOURCE_RATE, 20)
             truth.append(Truth(f"{number}-whole", str(number), 0, len(frames) / _SOURCE_RATE, 0, 1))
-            _write(self.folder / "queries" / f"{number}-whole.mp4", frames[::2], RATE, int(rng.integers(18, 30)))
+            write_video(self.folder / "queries" / f"{number}-whole.mp4", frames[::2], RATE, int(rng.integers(18, 30)))
             for copy in range(_COPIES if stranger else 0):
                 shown, own = _query(f"{number}-{copy}", number, pieces, stranger, rng)
-                _write(self.folder / "queries" / f"{number}-{copy}.mp4", shown, RATE, int(rng.integers(20, 36)))
+                write_video(self.folder / "queries" / f"{number}-{copy}.mp4", shown, RATE, int(rng.integers(20, 36)))
                 truth += own
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "truth.json").write_text(json.dumps(truth))
@@ -127,7 +127,8 @@ def _query(
     return frames, truth
 
 
-def _write(path: Path, frames: Sequence[Frame], rate: int, crf: int) -> None:
+def write_video(path: Path, frames: Sequence[Frame], rate: int, crf: int) -> None:
+    """Encode grey frames with x264."""
     path.parent.mkdir(parents=True, exist_ok=True)
     width, height = (side // 2 * 2 for side in frames[0].shape[::-1]) if frames else SIZE
     with av.open(path, "w") as out:

@@ -19,18 +19,14 @@ from msvsm.verifiers.localisation import rises
 from msvsm.verifiers.pixels.decision import Decision
 from msvsm.verifiers.pixels.grid import correlation
 from msvsm.verifiers.pixels.measures import Aligned, Moments, measure_moments, measure_run
-from msvsm.verifiers.pixels.overlays import has_rival_overlays
+from msvsm.verifiers.pixels.presence import presence
 from msvsm.verifiers.pixels.registration import Registration
 
-MOTION = 8
-_BOTH_BLANK = 0.02  # log-odds: a blank frame bridges a match, and carries one on to the video's own end
+MOTION = 8  # measures
 _LEAST_ODDS = 1.0  # that a run must gather to be weighed at all
 _FEWEST_PAIRS = 2
-_LEVEL_PAIRS = 6  # a copy is as sure as its best so many pairs
-_FAINT = 4.0  # grey levels of contrast, below which a frame may be all noise
-_TOO_FAST, _UNKNOWABLE = 0.6, -0.4  # a reachable correlation, and the least that a pair under it counts for
-_FRAME_JITTER = 0.02  # seconds by which a change of frame rate moves a frame
-_UNLIKE_MARGIN = 0.15  # of correlation: the spread among unrelated frames
+_POOR_COPY, _CLEAN_COPY = 0.5, 0.85  # correlations
+_CUT_LIKENESS = 0.5  # the correlation of two samples of a reference below which a cut may lie between them
 _LEAST_CUT, _PLAIN_CUT, _CUT_CONTRAST = 0.25, 0.7, 1.5  # unlikeness of two frames; and its ratio to those around
 _NEAR_THE_END = 0.5  # seconds
 
@@ -51,49 +47,73 @@ class Judge:
         """The runs of moments in `span` at which the copy is not absent. Pairs outside it only serve as rivals."""
         if len(aligned.query) < _FEWEST_PAIRS:
             return []
-        moments, (query_blank, ref_blank) = measure_moments(aligned, by_changes=self.by_changes), aligned.blank
-        times = alignment.query_time(aligned.ref_times)
-        gains = self._gains(moments, within(times, span), abs(alignment.speed))
-        step = spacing_of(aligned.ref_times, 1 / 3) / alignment.speed
+        found = self._runs(aligned, alignment, span)
+        if CRITERIA.near_miss <= max((one.strength for one in found), default=0) < 1:
+            # The networks expect the query to be the edited one of the two, and it may be the reference.
+            swapped = aligned._replace(query=aligned.ref, ref=aligned.query, contrasts=aligned.contrasts[::-1])
+            found = max(
+                found,
+                self._runs(swapped, alignment, span),
+                key=lambda runs: max((one.strength for one in runs), default=0),
+            )
+        return found
+
+    def _runs(self, aligned: Aligned, alignment: Alignment, span: Span) -> list[Finding]:
+        moments = measure_moments(aligned, by_changes=self.by_changes)
+        odds, judged = self.decision.moment_odds(moments), within(alignment.query_time(aligned.ref_times), span)
+        gains = presence(moments, odds, judged, abs(alignment.speed))
+        # The worse a copy fits at its best, the longer it may seem absent without being so.
+        quality = np.quantile(moments.likeness[judged], 0.75) if judged.any() else 1
+        patience = np.interp(quality, (_POOR_COPY, _CLEAN_COPY), (CRITERIA.absence_if_poor, CRITERIA.absence))
+        found = []
+        for first, last in rises(gains, float(patience), _LEAST_ODDS):
+            if (run := self._run(moments, alignment, first, last)) and run.strength >= 1:
+                trimmed = self._without_doubtful_ends(moments, odds, alignment, first, last)
+                run = run if trimmed == (first, last) else self._run(moments, alignment, *trimmed)
+            found += [run] if run else []
+        return _bridged(found)
+
+    def _without_doubtful_ends(
+        self, moments: Moments, odds: Floats, alignment: Alignment, first: int, last: int
+    ) -> tuple[int, int]:
+        """A sure copy does not speak for an end that is much less sure, least of all if that is another shot."""
+        own = np.where(np.logical_or(*moments.aligned.blank), 0, odds)[first : last + 1]
+        gains = own - min(CRITERIA.surest_moment, CRITERIA.end_share * np.quantile(own, 0.9))
+        if not (cores := rises(gains, np.inf, _LEAST_ODDS)):
+            return first, last
+        core_first, core_last = first + cores[0][0], first + cores[-1][1]
+        steps = correlation(moments.aligned.ref[1:], moments.aligned.ref[:-1])
+
+        def stands(start: int, end: int, step: int) -> bool:
+            if end - start < _FEWEST_PAIRS or not (run := self._run(moments, alignment, start, end)):
+                return True
+            is_cut = steps[step] < _CUT_LIKENESS < np.median(steps[start:end])
+            return run.strength >= (CRITERIA.own_shot if is_cut else CRITERIA.own_end)
+
+        return (
+            first if stands(first, core_first - 1, core_first - 1) else core_first,
+            last if stands(core_last + 1, last, core_last) else core_last,
+        )
+
+    def _run(self, moments: Moments, alignment: Alignment, first: int, last: int) -> Finding | None:
+        """The finding that some consecutive pairs make. None if too few of them show anything."""
+        aligned, pairs = moments.aligned, slice(first, last + 1)
+        if (shown := np.count_nonzero(~np.logical_or(*aligned.blank)[pairs])) < _FEWEST_PAIRS:
+            return None
+        times, step = alignment.query_time(aligned.ref_times), spacing_of(aligned.ref_times, 1 / 3) / alignment.speed
         # The reference starts at its first sample, and its last sample lasts a step.
         beyond = np.r_[times[0] - step, times, times[-1] + step]
         edges = np.r_[times[0], (times[:-1] + times[1:]) / 2, beyond[-1]]
-        found = []
-        for first, last in rises(gains, CRITERIA.absence, _LEAST_ODDS):
-            if np.count_nonzero(~(query_blank | ref_blank)[first : last + 1]) < _FEWEST_PAIRS:
-                continue
-            cuts = [self._cut_between(beyond[n], beyond[n + 1]) for n in (first, last + 1)]
-            ends = (edges[n] if cut is None else cut for n, cut in zip((first, last + 1), cuts, strict=True))
-            run = Span(*sorted(map(float, ends)))
-            circumstances = self._circumstances(alignment, run, sum(cut is not None for cut in cuts))
-            measured = measure_run(moments, first, last, circumstances)
-            strength = self.decision.strength(measured, moments, slice(first, last + 1))
-            still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
-            fit = float(np.mean((moments.likeness * (1 + moments.telling))[first : last + 1]))
-            found.append(
-                Finding(alignment, run, strength, fit, bool(still), self.registration.mirrored, self.registration.inset)
-            )
-        return _bridged(found)
-
-    def _gains(self, moments: Moments, judged: np.ndarray, speed: float) -> Floats:
-        """What each pair adds to a run. A badly damaged copy is sure nowhere, so it is not ended by mere doubt."""
-        surest, (query_blank, ref_blank) = CRITERIA.surest_moment, moments.aligned.blank
-        odds = self.decision.moment_odds(moments)
-        shown = judged & ~query_blank & ~ref_blank
-        best = (
-            np.convolve(odds.clip(-surest, surest)[shown] + surest, np.ones(_LEVEL_PAIRS))
-            if shown.any()
-            else np.zeros(1)
-        )
-        level = best.max() / np.clip(shown.sum(), 1, _LEVEL_PAIRS) - surest
-        gains = odds + min(CRITERIA.benefit_of_doubt, (surest - level) / 2)
-        gains = np.where(query_blank | ref_blank, _BOTH_BLANK, gains)
-        reachable = _reachable(moments.aligned, speed)
-        gains = np.where(reachable < _TOO_FAST, np.maximum(gains, _UNKNOWABLE), gains)
-        gains[_plainly_absent(moments, shown, reachable)] = -surest
-        if gains[judged].clip(0).sum() > CRITERIA.absence:
-            gains[has_rival_overlays(moments.aligned)] = -surest
-        return np.where(judged, gains.clip(-surest, surest) / max(1, speed), -np.inf)
+        cuts = [self._cut_between(beyond[n], beyond[n + 1]) for n in (first, last + 1)]
+        ends = (edges[n] if cut is None else cut for n, cut in zip((first, last + 1), cuts, strict=True))
+        span = self.proposal.clipped(alignment, Span(*sorted(map(float, ends))))
+        circumstances = self._circumstances(alignment, span, sum(cut is not None for cut in cuts))
+        strength = self.decision.strength(measure_run(moments, first, last, circumstances), moments, pairs)
+        if alignment.speed != 1 and shown < CRITERIA.fewest_at_odd_speed:
+            strength *= shown / CRITERIA.fewest_at_odd_speed
+        still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
+        fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))
+        return Finding(alignment, span, strength, fit, bool(still), self.registration.mirrored, self.registration.inset)
 
     def _circumstances(self, alignment: Alignment, span: Span, cuts: int) -> list[float]:
         """A copy starts and ends at cuts, at a usual speed. A chance alignment of two takes fades in and out."""
@@ -143,24 +163,3 @@ def _bridged(findings: list[Finding]) -> list[Finding]:
             )
         joined.append(one)
     return joined
-
-
-def _reachable(aligned: Aligned, speed: float) -> Floats:
-    """The correlation that a perfect copy's pair would have. It falls where frames are out of step in fast motion."""
-    steps = np.r_[0, correlation(aligned.ref[1:], aligned.ref[:-1]), 0]
-    out_of_step = (aligned.lateness * speed + _FRAME_JITTER) / spacing_of(aligned.ref_times, 1)
-    return 1 - 2 * (1 - np.maximum(steps[1:], steps[:-1])) * out_of_step
-
-
-def _plainly_absent(moments: Moments, shown: np.ndarray, reachable: Floats) -> np.ndarray:
-    """Which pairs are blacked out, or nothing alike though both have detail and neither moves too fast to tell."""
-    aligned = moments.aligned
-    if not shown.any():
-        return np.zeros(len(shown), bool)
-    query, ref = aligned.contrasts
-    expected = ref * np.median(query[shown] / (ref[shown] + 0.5))  # a dark copy of a dark scene is blank by right
-    query_blank, ref_blank = aligned.blank
-    blacked_out = (query_blank & ~ref_blank & (expected > _FAINT)) | (ref_blank & ~query_blank & (query > _FAINT))
-    reachable = np.minimum(reachable, np.quantile(moments.likeness[shown], 0.75))
-    unlike = moments.likeness < CRITERIA.unlike_share * reachable - _UNLIKE_MARGIN
-    return blacked_out | (unlike & ~query_blank & ~ref_blank & (np.maximum(query, expected) > _FAINT))
