@@ -49,6 +49,10 @@ class Criteria:
     """And if a cut parts it from the rest, as one parts a talk from its intro."""
     fewest_at_odd_speed: int = 7
     """Pairs that a run needs for its full strength at any speed but 1, since many speeds were tried."""
+    fewest_for_slight_speed: int = 6
+    """Samples that it takes to tell a speed within a third of 1 from 1."""
+    fewest_in_mid_shot: int = 12
+    """Pairs that a run needs for its full strength if it starts or stops in mid-shot, as chance alignments do."""
     near_miss: float = 0.5
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5

@@ -77,7 +77,9 @@ class Comparison(ABC):
         free, free_fit = best(alignment.query_time(ref_times[[0, -1]]), both)
         steady = free.mean() + np.sign(alignment.speed) * length * np.array([-0.5, 0.5])
         steady, steady_fit = best(steady, np.column_stack([_MOVES, _MOVES]))
-        ends = free if free_fit - steady_fit > CRITERIA.speed_premium * abs(free_fit) + CRITERIA.speed_toll else steady
+        gains = free_fit - steady_fit > CRITERIA.speed_premium * abs(free_fit) + CRITERIA.speed_toll
+        can_tell = len(cols) >= CRITERIA.fewest_for_slight_speed or abs(np.ptp(free) / length - 1) > 1 / 3
+        ends = free if gains and can_tell else steady
         speed = float(length / (ends[1] - ends[0]))
         return Alignment(float(ref_times[0] - speed * ends[0]), speed)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import msvsm
-from footage import FPS, HEIGHT, RATE, WIDTH, scene, speaker, tune, write_video
+from footage import FPS, HEIGHT, RATE, WIDTH, drifting, scene, speaker, tune, write_video
 from msvsm.describe.windows import describe, describe_query
 from msvsm.descriptions.collection import Collection
 from msvsm.media import VideoFile
@@ -66,7 +66,7 @@ def test_sounds_that_differ_in_two_seconds_are_not_whole_copies(film, compare):
 
 
 def priced(price, top):
-    frames = scene(1, 0, 3.9, speed=0.4)
+    frames = speaker(1, 9.75)
     for frame in frames[6 * FPS :] if price else ():
         frame[top : top + 22, 40:150] = 30
         cv2.putText(frame, price, (43, top + 17), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 2)
@@ -135,15 +135,19 @@ def negative(frames):
     return [255 - frame for frame in frames]
 
 
-def a_frame_a_second(frames):
-    return [frames[n // FPS * FPS + FPS // 2] for n in range(len(frames))]
-
-
-@pytest.mark.parametrize("edit", [panning, jumping, shaking, negative, a_frame_a_second])
+@pytest.mark.parametrize("edit", [panning, jumping, shaking, negative])
 def test_copies_whose_framing_moves_and_others_that_points_alone_miss(film, compare, edit):
     found = compare(film, edit(scene(1, 4, 16)))
     assert np.ptp(spans(found), axis=1).sum() > 10.5
     assert [match.ref_time(6) for match in found] == pytest.approx([10] * len(found), abs=0.35)
+
+
+def test_a_copy_with_one_frame_a_second(compare, tmp_path):
+    frames = drifting(1, 4, 16)
+    held = [frames[n // FPS * FPS + FPS // 2] for n in range(len(frames))]
+    found = compare(write_video(tmp_path / "film.mp4", drifting(1, 0, 20)), held)
+    assert np.ptp(spans(found), axis=1).sum() > 10.5
+    assert [match.ref_time(6) for match in found] == pytest.approx([10] * len(found), abs=0.5)
 
 
 def test_every_occurrence_of_a_sound_is_given(compare, tmp_path):

@@ -28,6 +28,8 @@ _FEWEST_PAIRS = 2
 _POOR_COPY, _CLEAN_COPY = 0.5, 0.85  # correlations
 _CUT_LIKENESS = 0.5  # the correlation of two samples of a reference below which a cut may lie between them
 _LEAST_CUT, _PLAIN_CUT, _CUT_CONTRAST = 0.25, 0.7, 1.5  # unlikeness of two frames; and its ratio to those around
+_SAME_SHOT = 0.7  # the share of a run's likeness that a pair beside it has, if both videos carry on with the shot
+_UNLIKE = 0.3  # and the share below which it shows something else
 _NEAR_THE_END = 0.5  # seconds
 
 
@@ -77,16 +79,18 @@ class Judge:
         self, moments: Moments, odds: Floats, alignment: Alignment, first: int, last: int
     ) -> tuple[int, int]:
         """A sure copy does not speak for an end that is much less sure, least of all if that is another shot."""
-        own = np.where(np.logical_or(*moments.aligned.blank), 0, odds)[first : last + 1]
+        blank = np.logical_or(*moments.aligned.blank)
+        own = np.where(blank, 0, odds)[first : last + 1]
         gains = own - min(CRITERIA.surest_moment, CRITERIA.end_share * np.quantile(own, 0.9))
         if not (cores := rises(gains, np.inf, _LEAST_ODDS)):
             return first, last
         core_first, core_last = first + cores[0][0], first + cores[-1][1]
+        unlike = (moments.likeness < _UNLIKE * np.median(moments.likeness[core_first : core_last + 1])) & ~blank
         steps = correlation(moments.aligned.ref[1:], moments.aligned.ref[:-1])
 
         def stands(start: int, end: int, step: int) -> bool:
             if end - start < _FEWEST_PAIRS or not (run := self._run(moments, alignment, start, end)):
-                return True
+                return not unlike[start : end + 1].any()
             is_cut = steps[step] < _CUT_LIKENESS < np.median(steps[start:end])
             return run.strength >= (CRITERIA.own_shot if is_cut else CRITERIA.own_end)
 
@@ -111,6 +115,9 @@ class Judge:
         strength = self.decision.strength(measure_run(moments, first, last, circumstances), moments, pairs)
         if alignment.speed != 1 and shown < CRITERIA.fewest_at_odd_speed:
             strength *= shown / CRITERIA.fewest_at_odd_speed
+        beside = [n for n, cut in zip((first - 1, last + 1), cuts, strict=True) if cut is None and 0 <= n < len(times)]
+        if (moments.likeness[beside] > _SAME_SHOT * np.median(moments.likeness[pairs])).any():
+            strength *= min(1.0, shown / CRITERIA.fewest_in_mid_shot)
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
         fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))
         return Finding(alignment, span, strength, fit, bool(still), self.registration.mirrored, self.registration.inset)

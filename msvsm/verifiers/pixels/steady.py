@@ -87,10 +87,19 @@ class SteadySearch:
                 # What is no copy may have pulled the alignment aside, as a talk does that follows an intro.
                 short = [one for one in runs if one.query_span.seconds < _SHRUNK * piece[1].seconds]
                 for run in (one for one in short if one.strength >= _PROMISING):
-                    again = self._comparison.fitted(run.alignment, run.query_span, _REACH / 2, self._proposal.speeds)
-                    runs += self._judge(again, run.query_span)
+                    runs += self._judge_alone(run)
                 found += runs
         return found
+
+    def _judge_alone(self, run: Finding) -> list[Finding]:
+        """With the alignment fitted to this run only, and the homography too if no copy has been found under it."""
+        pairs = self._comparison.pairs(run.alignment, run.query_span)
+        may_refit = not self._copies and self._refits <= _REFITS and len(pairs.cols) > 1
+        if may_refit and (better := self._comparison.better_homography(pairs, self._registration.fit)):
+            self._register(self._registration._replace(homography=better[0], fit=better[1]), self._grid)
+            self._refits, self._tried = _REFITS + 1, []
+        again = self._comparison.fitted(run.alignment, run.query_span, _REACH / 2, self._proposal.speeds)
+        return self._judge(again, run.query_span)
 
     def _stretches(self, alignment: Alignment, seen: Span) -> list[tuple[Alignment, Span]]:
         """Each stretch that looks alike along an alignment, with its own best fit. The first may sharpen the pose."""
