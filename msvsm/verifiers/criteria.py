@@ -53,7 +53,7 @@ class Criteria:
     """Samples that it takes to tell a speed within a third of 1 from 1."""
     fewest_in_mid_shot: int = 12
     """Pairs that a run needs for its full strength if it starts or stops in mid-shot, as chance alignments do."""
-    near_miss: float = 0.5
+    near_miss: float = 0.15
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5
     """Two copies on one alignment that are closer than this are one. Lower notices shorter inserts."""

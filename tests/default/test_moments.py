@@ -146,8 +146,8 @@ def test_a_copy_with_one_frame_a_second(compare, tmp_path):
     frames = drifting(1, 4, 16)
     held = [frames[n // FPS * FPS + FPS // 2] for n in range(len(frames))]
     found = compare(write_video(tmp_path / "film.mp4", drifting(1, 0, 20)), held)
-    assert np.ptp(spans(found), axis=1).sum() > 10.5
-    assert [match.ref_time(6) for match in found] == pytest.approx([10] * len(found), abs=0.5)
+    assert spans(found) == pytest.approx(np.array([[0, 12]]), abs=1.1)  # one of its frames
+    assert found[0].ref_time(6) == pytest.approx(10, abs=0.5)
 
 
 def test_every_occurrence_of_a_sound_is_given(compare, tmp_path):

@@ -28,8 +28,7 @@ _FEWEST_PAIRS = 2
 _POOR_COPY, _CLEAN_COPY = 0.5, 0.85  # correlations
 _CUT_LIKENESS = 0.5  # the correlation of two samples of a reference below which a cut may lie between them
 _LEAST_CUT, _PLAIN_CUT, _CUT_CONTRAST = 0.25, 0.7, 1.5  # unlikeness of two frames; and its ratio to those around
-_SAME_SHOT = 0.7  # the share of a run's likeness that a pair beside it has, if both videos carry on with the shot
-_UNLIKE = 0.3  # and the share below which it shows something else
+_UNLIKE = 0.3  # the share of a run's likeness below which a pair shows something else
 _NEAR_THE_END = 0.5  # seconds
 
 
@@ -90,7 +89,7 @@ class Judge:
 
         def stands(start: int, end: int, step: int) -> bool:
             if end - start < _FEWEST_PAIRS or not (run := self._run(moments, alignment, start, end)):
-                return not unlike[start : end + 1].any()
+                return not (unlike & (odds < CRITERIA.surest_moment / 2))[start : end + 1].any()
             is_cut = steps[step] < _CUT_LIKENESS < np.median(steps[start:end])
             return run.strength >= (CRITERIA.own_shot if is_cut else CRITERIA.own_end)
 
@@ -116,7 +115,7 @@ class Judge:
         if alignment.speed != 1 and shown < CRITERIA.fewest_at_odd_speed:
             strength *= shown / CRITERIA.fewest_at_odd_speed
         beside = [n for n, cut in zip((first - 1, last + 1), cuts, strict=True) if cut is None and 0 <= n < len(times)]
-        if (moments.likeness[beside] > _SAME_SHOT * np.median(moments.likeness[pairs])).any():
+        if (moments.likeness[beside] > _UNLIKE * np.median(moments.likeness[pairs])).any():
             strength *= min(1.0, shown / CRITERIA.fewest_in_mid_shot)
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
         fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))

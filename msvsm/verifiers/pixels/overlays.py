@@ -35,7 +35,8 @@ def has_rival_overlays(aligned: Aligned) -> NDArray[np.bool_]:
 
 def _from_their_start(unlike: NDArray[np.bool_], changes: Values) -> NDArray[np.bool_]:
     """`unlike` is (pairs, rows, columns), and `changes` has each side's steps between those pairs."""
-    held = sliding_window_view((changes.max(axis=0) < _HELD)[1:] & unlike[2:], _HELD_PAIRS, axis=0).all(axis=-1)
+    steady = (changes.max(axis=0) < _HELD)[1:] & unlike[2:]
+    held = np.asarray(sliding_window_view(steady, _HELD_PAIRS, axis=0).all(axis=-1))
     appears = (changes.min(axis=0) > _CHANGED) & ~unlike[:-1] & unlike[1:]
     appears &= np.median(changes.min(axis=0), axis=(1, 2), keepdims=True) < _CUT
     found, overlays = np.zeros(len(unlike), bool), appears[: len(held)] & held

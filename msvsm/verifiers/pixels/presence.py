@@ -32,7 +32,9 @@ def presence(moments: Moments, odds: Floats, judged: np.ndarray, speed: float) -
     gains = np.where(blank, _BLANK, odds + min(CRITERIA.benefit_of_doubt, (surest - level) / 2))
     reachable = _reachable(moments.aligned, speed)
     gains = np.where(reachable < _TOO_FAST, np.maximum(gains, _UNKNOWABLE), gains)
-    gains[_plainly_absent(moments, shown, reachable)] = -surest
+    absent = _plainly_absent(moments, shown, reachable)
+    alone = np.convolve(absent, [1, 1, 1])[1:-1] == 1  # one odd frame is as likely dropped or caught at a cut
+    gains[absent] = np.where(alone, -surest / 2, -surest)[absent]
     if gains[judged].clip(0).sum() > CRITERIA.absence:
         gains[has_rival_overlays(moments.aligned)] = -surest
     return np.where(judged, gains.clip(-surest, surest) / max(1, speed), -np.inf)

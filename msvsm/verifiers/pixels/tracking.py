@@ -121,7 +121,7 @@ class _Tracker:
         calm = [np.median(correlation(side[1:], side[:-1])) for side in (steadied, unsteadied, aligned.ref[inside])]
         jerks = np.median(np.abs(np.diff(middles, 2, axis=0)), axis=0)
         zooms = np.log(np.abs(np.linalg.det(homographies[inside, :2, :2] / homographies[inside, 2:, 2:])) + 1e-9)
-        return [*calm, *np.log(jerks + 0.002), *np.log(middles.std(axis=0) + 0.002), min(1.0, zooms.std())]
+        return [*map(float, calm), *np.log(jerks + 0.002), *np.log(middles.std(axis=0) + 0.002), min(1.0, zooms.std())]
 
     def _middles(self, homographies: Floats) -> Floats:
         return carried(np.linalg.inv(homographies), corners_of(self.query_box).mean(axis=0, keepdims=True))[:, 0]
