@@ -11,7 +11,7 @@ from msvsm.matchers.base import Pair, Path, Probe
 from msvsm.timing.alignment import Alignment, Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.verifiers.base import Anchors, Finding, Proposal
-from msvsm.verifiers.rivals import best_and_repeats
+from msvsm.verifiers.rivals import best_and_repeats, weighed_against_rivals
 
 _NEAR_MISSES = 5  # rejected paths of a window that are tested too, the best first
 _ANCHORS = 8
@@ -40,7 +40,8 @@ def verified(paths: Iterable[Path], probe: Probe) -> Iterator[Path]:
         else:
             yield replace(path, score=min(path.score, 0.5) / 10, accepted=False)
     for ref, own in findings.items():
-        yield from (Path.of(ref, finding, {}, verified=True) for finding in best_and_repeats(own))
+        kept = best_and_repeats(weighed_against_rivals(own))
+        yield from (Path.of(ref, finding, {}, verified=True) for finding in kept)
 
 
 def _proposal(path: Path, pair: Pair, probe: Probe) -> Proposal:

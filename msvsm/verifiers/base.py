@@ -84,6 +84,7 @@ class Finding:
     mirrored: bool = False
     inset: bool = False
     trace: Trace | None = None
+    loose: bool = False  # it fits so loosely that other alignments which fit its stretch too speak against it
 
     @property
     def ref_span(self) -> Span:

@@ -53,6 +53,12 @@ class Criteria:
     """Samples that it takes to tell a speed within a third of 1 from 1."""
     fewest_in_mid_shot: int = 12
     """Pairs that a run needs for its full strength if it starts or stops in mid-shot, as chance alignments do."""
+    least_total_fit: float = 3.0
+    """The sum of its pairs' fits that a run needs for its full strength. Higher loses shots of one second."""
+    loose_fit: float = 1.1
+    """The mean fit, up to 2 where changes agree too, below which a run is weighed against other alignments."""
+    rival_cost: float = 0.6
+    """The strength that such a run loses to one that is a copy too. Higher loses damaged copies of slow scenes."""
     near_miss: float = 0.15
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5

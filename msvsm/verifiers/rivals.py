@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from msvsm.support.scores import WHOLE_REPEAT
 from msvsm.verifiers.base import Finding
 from msvsm.verifiers.criteria import CRITERIA
+
+_ANOTHER_MOMENT = 0.4  # seconds between two alignments
+
+
+def weighed_against_rivals(findings: Sequence[Finding]) -> list[Finding]:
+    """The same findings, with the loose ones weakened by the best other alignment of their stretch.
+
+    A damaged copy fits along one alignment alone. Two takes of one camera move fit about as well along many.
+    """
+
+    def weighed(one: Finding) -> Finding:
+        rivals = (other.strength for other in findings if _same_stretch(one, other) and _differ(one, other))
+        share = CRITERIA.rival_cost * min(1.0, max(rivals, default=0)) / max(1.0, one.strength)
+        return replace(one, strength=one.strength * (1 - share))
+
+    return [weighed(one) if one.loose else one for one in findings]
 
 
 def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
@@ -25,6 +42,11 @@ def is_news(finding: Finding, known: Iterable[Finding]) -> bool:
 
 def _same_stretch(a: Finding, b: Finding) -> bool:
     return a.query_span.overlap(b.query_span) > 0.5 * min(a.query_span.seconds, b.query_span.seconds)
+
+
+def _differ(a: Finding, b: Finding) -> bool:
+    shared = a.query_span.clipped(b.query_span)
+    return any(abs(a.alignment.ref_time(time) - b.alignment.ref_time(time)) > _ANOTHER_MOMENT for time in shared)
 
 
 def _repeats(one: Finding, better: Finding) -> bool:

@@ -7,6 +7,10 @@ from typer.testing import CliRunner
 import msvsm
 from footage import drifting, speaker, tune, write_video
 from msvsm import ConfigError, load_config
+from msvsm.records import Span
+from msvsm.timing.alignment import Alignment
+from msvsm.verifiers.base import Finding
+from msvsm.verifiers.rivals import weighed_against_rivals
 from msvsm_eval.cli.commands import app
 
 
@@ -101,3 +105,13 @@ def test_trained_weights_find_a_copy_and_refute_a_lookalike(videos, tmp_path, mo
     own, shipped = (msvsm.compare(videos["talk"], videos["talk"], one, jobs=0) for one in (config, "default"))
     assert len(own) == 1 and own[0].score != shipped[0].score
     assert msvsm.compare(videos["talk"], videos["other talk"], config, jobs=0) == []
+
+
+@pytest.mark.parametrize(
+    ("loose", "offset", "start", "stands"),
+    [(True, 2, 0, False), (True, 0.1, 0, True), (True, 2, 6, True), (False, 2, 0, True)],
+)
+def test_a_loose_fit_falls_to_another_alignment_of_its_own_stretch(loose, offset, start, stands):
+    found = Finding(Alignment(0, 1), Span(0, 5), 1.2, loose=loose)
+    weighed, _ = weighed_against_rivals([found, Finding(Alignment(offset, 1), Span(start, start + 5), 0.9)])
+    assert (weighed.strength >= 1) == stands

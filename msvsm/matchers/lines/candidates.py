@@ -15,7 +15,7 @@ from msvsm.timing.alignment import Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import within
 from msvsm.verifiers.base import Finding, Proposal
-from msvsm.verifiers.rivals import best_and_repeats, is_news
+from msvsm.verifiers.rivals import best_and_repeats, is_news, weighed_against_rivals
 
 _MARGIN = 5.0  # seconds of the query by which a copy often outlasts its hits
 _SHORTEST_DRIFT, _DRIFT_VOTES = 3.0, 0.7  # seconds, and the share of the sure votes, that a moving pose needs
@@ -82,7 +82,7 @@ class Candidate:
 
     def paths(self, bar: float) -> Iterator[Path]:
         """All that was found, where a copy needs a strength of `bar`."""
-        scaled = [replace(one, strength=one.strength / bar) for one in self._findings]
+        scaled = [replace(one, strength=one.strength / bar) for one in weighed_against_rivals(self._findings)]
         voters = {id(finding): own for finding, own in zip(scaled, self._voters, strict=True)}
         for finding in best_and_repeats(scaled):
             yield Path.of(self._pair.ref, finding, {"coarse": voters[id(finding)]}, verified=self._verified)

@@ -119,7 +119,9 @@ class Judge:
             strength *= min(1.0, shown / CRITERIA.fewest_in_mid_shot)
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
         fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))
-        return Finding(alignment, span, strength, fit, bool(still), self.registration.mirrored, self.registration.inset)
+        strength *= float(np.clip(fit * (last + 1 - first) / CRITERIA.least_total_fit, 0, 1))
+        pose, loose = self.registration, self.by_changes and not still and fit < CRITERIA.loose_fit
+        return Finding(alignment, span, strength, fit, bool(still), pose.mirrored, pose.inset, loose=loose)
 
     def _circumstances(self, alignment: Alignment, span: Span, cuts: int) -> list[float]:
         """A copy starts and ends at cuts, at a usual speed. A chance alignment of two takes fades in and out."""
