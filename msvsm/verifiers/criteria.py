@@ -59,6 +59,8 @@ class Criteria:
     """The mean fit, up to 2 where changes agree too, below which a run is weighed against other alignments."""
     rival_cost: float = 0.6
     """The strength that such a run loses to one that is a copy too. Higher loses damaged copies of slow scenes."""
+    least_rival: float = 0.4
+    """The strength below which another alignment says nothing, since any slow scene has such."""
     near_miss: float = 0.15
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5

@@ -20,7 +20,9 @@ def weighed_against_rivals(findings: Sequence[Finding]) -> list[Finding]:
 
     def weighed(one: Finding) -> Finding:
         rivals = (other.strength for other in findings if _same_stretch(one, other) and _differ(one, other))
-        share = CRITERIA.rival_cost * min(1.0, max(rivals, default=0)) / max(1.0, one.strength)
+        if (rival := max(rivals, default=0)) < CRITERIA.least_rival:
+            return one
+        share = CRITERIA.rival_cost * min(1.0, rival) / max(1.0, one.strength)
         return replace(one, strength=one.strength * (1 - share))
 
     return [weighed(one) if one.loose else one for one in findings]

@@ -17,8 +17,7 @@ from msvsm.verifiers.pixels.refinement import refined
 from msvsm.verifiers.pixels.thumbnails import Thumbnails, contrasts
 
 _FITTED_PAIRS = 6
-_SPARSE = 0.2  # seconds between a query's frames from which a moment is blended from two
-_CUT = 0.5  # the unlikeness of two frames from which they are not blended
+_MOTION, _CUT = 0.03, 0.5  # the unlikeness of two frames between which they are blended
 
 
 class FinePairing:
@@ -43,12 +42,13 @@ class FinePairing:
         kept = np.sort(order[np.unique(rows[order], return_index=True)[1]])
         rows, cols, late = rows[kept], cols[kept], late[kept]
         seen = self._seen[rows]
-        if comparison.query_step > _SPARSE:
-            others = (rows + np.sign(late).astype(int)).clip(0, len(comparison.query_times) - 1)
-            blends = (comparison.cuts[np.maximum(rows, others)] < _CUT) & seen.any(axis=(1, 2))
-            share = (np.abs(late) / comparison.query_step).clip(0, 0.5) * blends
-            seen += share[:, None, None].astype(np.float32) * (self._seen[others] - seen)
-            seen /= np.sqrt(correlation(seen, seen))[:, None, None] + np.float32(1e-9)
+        # Blended from the two frames around each moment, so that it matters little which frames either side sampled.
+        others = (rows + np.sign(late).astype(int)).clip(0, len(comparison.query_times) - 1)
+        steps = comparison.cuts[np.maximum(rows, others)]
+        blends = (steps > _MOTION) & (steps < _CUT) & seen.any(axis=(1, 2))
+        share = (np.abs(late) / comparison.query_step).clip(0, 0.5) * blends
+        seen += share[:, None, None].astype(np.float32) * (self._seen[others] - seen)
+        seen /= np.sqrt(correlation(seen, seen))[:, None, None] + np.float32(1e-9)
         spreads = np.array([contrasts(self._query.frames[rows]), contrasts(self._ref.frames[cols])])
         times = comparison.query_times[rows], comparison.ref_times[cols]
         return Aligned(*times, seen, self._known[cols], self._grid.mask, spreads, np.abs(late), moving=False)
