@@ -15,7 +15,7 @@ import numpy as np
 
 from msvsm import load_config
 from msvsm.describe import Described
-from msvsm.detectors.base import joined
+from msvsm.descriptions.base import joined
 from msvsm.media import VideoFile
 
 _LOW_HALF = 0xFFFF

@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, help="the Python of an environment that has the exam's peers")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="of the exam")
     parser.add_argument("--config", default="default", help="for the exam")
-    parser.add_argument("--hours", type=int, default=1000, help="the largest index; 1000 hours take 12 GB of disk")
+    parser.add_argument("--hours", type=int, default=1000, help="the largest index; 1000 hours take 15 GB of disk")
     given = parser.parse_args()
     inputs = Inputs(given.shared.absolute(), given.work.absolute())
     for name in given.only:
