@@ -7,7 +7,8 @@ from msvsm.errors import ConfigError, DataError, MediaError, MsvsmError, Storage
 from msvsm.records import Match, Problem
 
 if TYPE_CHECKING:
-    from msvsm.api import compare, dedupe
+    from msvsm.api import compare
+    from msvsm.cleanup import dedupe
     from msvsm.config import Config, load_config
     from msvsm.library import Index
 
@@ -27,7 +28,7 @@ __all__ = [
 ]
 
 # These bring numpy and the decoders with them, so they load on first use.
-_HOMES = {"Config": "config", "load_config": "config", "Index": "library", "compare": "api", "dedupe": "api"}
+_HOMES = {"Config": "config", "load_config": "config", "Index": "library", "compare": "api", "dedupe": "cleanup"}
 
 
 def __getattr__(name: str) -> object:

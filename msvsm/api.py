@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Unpack
 
 from msvsm.config import Acceptance
-from msvsm.duplicates import Duplicates, find_duplicates
 from msvsm.library import Examination, Index, Matches
 from msvsm.library.index import ConfigLike, raise_if_skipped, scratch_folder
 from msvsm.media import Source, VideoFile
-from msvsm.media.files import Input, Inputs, StrPath
+from msvsm.media.files import Input, Inputs
 
 
 def compare(
@@ -26,26 +23,6 @@ def compare(
     """The segments of `a` that were copied from `b`. Raises `MediaError` if either cannot be read at all."""
     with scratch_folder() as folder:
         return examine_pair(Index(folder, config, jobs=jobs), a, b, ignore=ignore, **acceptance).accepted()
-
-
-def dedupe(
-    paths: Inputs,
-    config: ConfigLike = None,
-    *,
-    index: StrPath | None = None,
-    ignore: Inputs = (),
-    exclude: Sequence[str] = (),
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> Duplicates:
-    """Group the files that are the same video. With `index`, keep the work there and compare with all that it holds."""
-    with kept_or_scratch(index) as folder:
-        library = Index(folder, config, jobs=jobs, scheduler=scheduler)
-        return find_duplicates(library, paths, ignore=ignore, exclude=exclude)
-
-
-def kept_or_scratch(folder: StrPath | None) -> AbstractContextManager[StrPath]:
-    return scratch_folder() if folder is None else nullcontext(folder)
 
 
 def examine_pair(

@@ -33,6 +33,18 @@ class Span(NamedTuple):
         return Span(self.start - seconds, self.end + seconds)
 
 
+class Region(NamedTuple):
+    """A part of a frame as it is shown. The coordinates run from 0 to 1, across and down."""
+
+    left: float = 0.0
+    top: float = 0.0
+    right: float = 1.0
+    bottom: float = 1.0
+
+
+WHOLE_FRAME = Region()
+
+
 def covered_seconds(spans: list[Span]) -> float:
     """The length of the union of `spans`."""
     total, reached = 0.0, float("-inf")
@@ -65,6 +77,8 @@ class Match:
     still: bool = False  # nothing changes in the segment, so the picture cannot fix its offset
     query_track: int = 0  # the sound tracks that matched, counted from 1; 0 where no sound did
     ref_track: int = 0
+    query_box: Region = WHOLE_FRAME  # where each frame shows the picture that the two share
+    ref_box: Region = WHOLE_FRAME
 
     @property
     def query_span(self) -> Span:

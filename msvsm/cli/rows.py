@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
-from msvsm.records import Match
+from msvsm.records import Match, Region
 from msvsm.support.names import inert_path
 
 Row = Mapping[str, Any]
@@ -40,6 +40,8 @@ def print_json(value: object) -> None:
 def _cell(name: str, value: Any) -> Any:
     if name in _PATH_COLUMNS:
         return inert_path(value)
+    if isinstance(value, Region):
+        return " ".join(f"{edge:.3f}" for edge in value)
     if isinstance(value, float):
         return round(value, 6 if name.endswith("score") else 3)
     return value

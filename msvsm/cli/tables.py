@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from msvsm.duplicates import Duplicates
 from msvsm.library import Info
 from msvsm.records import Match
 from msvsm.report import wording
@@ -23,24 +22,10 @@ def print_matches(matches: Sequence[Match], seconds: Mapping[str, float]) -> Non
         verdict = f"{counted(len(copied), 'copied segment')}, {wording.coverage(copied, seconds[query])} of it"
         print(f"{printable(query)} ({clock(seconds[query])}): {verdict if copied else 'no copies found'}")
         if own:
-            _print_columns([_MATCH_HEADINGS, *map(_match_cells, own)])
+            print_columns([_MATCH_HEADINGS, *map(_match_cells, own)])
             print()
     if not by_query:
         print("no copies found")
-
-
-def print_duplicates(found: Duplicates) -> None:
-    for number, group in enumerate(found.groups, 1):
-        print(f"Group {number}")
-        _print_columns([wording.COPY_HEADINGS, *(wording.copy_cells(copy, best=copy is group[0]) for copy in group)])
-        print()
-    if found.contained:
-        print("Clips and compilations that other files contain (two files here may contain each other)")
-        for one in found.contained:
-            print(f"  {wording.percent(one.share):>4} of {wording.short_name(one.path)}")
-            print(*(f"       in {wording.short_name(path)}" for path in one.within), sep="\n")
-        print()
-    print(wording.duplicates_summary(found))
 
 
 def print_info(info: Info) -> None:
@@ -51,7 +36,7 @@ def print_info(info: Info) -> None:
         ["Configuration", printable(info.config)],
         ["Format", str(info.format)],
     ]
-    _print_columns(rows, indent="")
+    print_columns(rows, indent="")
 
 
 def _match_cells(match: Match) -> list[str]:
@@ -67,7 +52,7 @@ def _match_cells(match: Match) -> list[str]:
     ]
 
 
-def _print_columns(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
+def print_columns(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(indent + "  ".join([*map(str.ljust, row[:-1], widths), row[-1]]))

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,6 +16,7 @@ import typer
 from msvsm.errors import MsvsmError
 from msvsm.records import Problem
 from msvsm.support.names import printable
+from msvsm.support.output import OutputFolder
 from msvsm.work import ONE_THREAD
 
 if TYPE_CHECKING:
@@ -97,3 +99,11 @@ def progress_bar(quiet: bool = False) -> Iterator[Progress | None]:
         yield report
     finally:
         bars.stop()
+
+
+def report_folder(path: Path | None) -> OutputFolder | None:
+    return OutputFolder(path, "index.html") if path else None
+
+
+def report_note(page: OutputFolder | None, quiet: bool) -> str:
+    return f"the report is {page.path / 'index.html'}" if page and not quiet else ""

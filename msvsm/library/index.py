@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -198,6 +198,10 @@ class Index:
 def scratch_folder() -> Iterator[Path]:
     with TemporaryDirectory(prefix="msvsm-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+def kept_or_scratch(folder: StrPath | None) -> AbstractContextManager[StrPath]:
+    return scratch_folder() if folder is None else nullcontext(folder)
 
 
 def raise_if_skipped(problems: Sequence[Problem]) -> None:
