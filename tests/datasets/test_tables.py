@@ -97,7 +97,7 @@ def test_an_unusable_file_is_refused_with_the_cause(saved, content, cause):
 
 
 def test_a_file_past_the_limit_is_refused_unread(saved, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr("msvsm.support.tables.MAX_BYTES", 10)
     with pytest.raises(DataError, match="larger than the limit"):
         values(saved("query_id,ref_start\n"))
 
