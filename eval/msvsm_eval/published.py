@@ -13,6 +13,7 @@ class Published(NamedTuple):
 
 _YANG_2, _YANG_3 = "Yang et al. 2018, Table 2", "Yang et al. 2018, Table 3"
 _TAN_1 = "Tan et al. 2008, Table 1"
+_BOTH = f"{_TAN_1}; {_YANG_3}"
 _VVS = "quoted by the authors of VVS (AAAI 2024)"
 
 # Q, QS, QF: the methods that entered both tasks.
@@ -32,13 +33,24 @@ MUSCLE = (
 
 # MAP under cc_web, cc_web*, cc_web_c and cc_web_c*. The two papers name no protocol; theirs reads as cc_web.
 CCWEB = (
-    Published("SIG_CH", (0.892, None, None, None), _TAN_1),
-    Published("ALIGN", (0.951, None, None, None), _TAN_1),
-    Published("HIRACH", (0.952, None, None, None), _TAN_1),
+    Published("SEQ", (0.8852, None, None, None), _YANG_3),
+    Published("PD", (0.8853, None, None, None), _YANG_3),
+    Published("SIG_CH", (0.892, None, None, None), _BOTH),
+    Published("DP", (0.9009, None, None, None), _YANG_3),
+    Published("OM", (0.91, None, None, None), _YANG_3),
     Published("DTW", (0.9136, None, None, None), _YANG_3),
+    Published("Cai", (0.918, None, None, None), _YANG_3),
+    Published("SSBelt_CE", (0.92, None, None, None), _YANG_3),
     Published("SSBelt_LBP", (0.922, None, None, None), _YANG_3),
+    Published("PI-tree", (0.9405, None, None, None), _YANG_3),
+    Published("STF_CE", (0.95, None, None, None), _YANG_3),
+    Published("ALIGN", (0.951, None, None, None), _TAN_1),
+    Published("HIRACH", (0.952, None, None, None), _BOTH),
     Published("STF_LBP", (0.953, None, None, None), _YANG_3),
     Published("MFH", (0.954, None, None, None), _YANG_3),
+    Published("ASVT", (0.956, None, None, None), _YANG_3),
+    Published("Song", (0.958, None, None, None), _YANG_3),
+    Published("Su", (0.958, None, None, None), _YANG_3),
     Published("G-MFH", (0.9582, None, None, None), _YANG_3),
     Published("MS-VSM", (0.9647, None, None, None), _YANG_3),
     Published("TASC", (0.9857, None, None, None), _YANG_3),
