@@ -12,7 +12,7 @@ import numpy as np
 from msvsm.descriptions.collection import Collection, Track
 from msvsm.detectors.base import Description, Detector, Floats, Hits, Indices, Similarity, verifier_slot
 from msvsm.plugins import Plugin
-from msvsm.records import Costs, Span
+from msvsm.records import WHOLE_FRAME, Costs, Region, Span
 from msvsm.support.scores import score_of
 from msvsm.verifiers.base import Finding, Pose, Proposal, Trace
 
@@ -36,6 +36,7 @@ class Path:
     steps: dict[str, Floats] = field(default_factory=dict)  # for figures: each step's (query time, ref time) pairs
     verified: bool = False  # if not, the slot's verifier will test it
     trace: Trace | None = None  # the verifier's evidence, if that was asked for
+    boxes: tuple[Region, Region] = (WHOLE_FRAME, WHOLE_FRAME)  # the picture that they share: in the query, in the ref
 
     @classmethod
     def of(cls, ref: str, finding: Finding, steps: dict[str, Floats], *, verified: bool) -> Path:
@@ -53,6 +54,7 @@ class Path:
             steps=steps | (finding.trace.steps if finding.trace else {}),
             verified=verified,
             trace=finding.trace,
+            boxes=finding.boxes,
         )
 
 

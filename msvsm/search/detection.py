@@ -91,6 +91,8 @@ def _detections(query_id: str, paths: Iterable[Path], view: View, probe: Probe, 
             still=bool(path.still),
             query_track=view.track * (evidence == "sound"),
             ref_track=track.number * (evidence == "sound"),
+            query_box=path.boxes[0],
+            ref_box=path.boxes[1],
         )
         if kept := trimmed(match, probe.span):
             yield Detection(probe._slot, probe.span, kept, _trace(probe, path) if trace and path.accepted else None)

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from msvsm.descriptions.base import Affects, Describer, Description, Floats
-from msvsm.records import Span
+from msvsm.records import WHOLE_FRAME, Region, Span
 from msvsm.timing.alignment import Alignment, Speeds
 
 
@@ -83,6 +83,7 @@ class Finding:
     still: bool = False  # nothing changes in it, so the offset is a guess
     mirrored: bool = False
     inset: bool = False
+    boxes: tuple[Region, Region] = (WHOLE_FRAME, WHOLE_FRAME)  # the picture that they share: in the query, in the ref
     trace: Trace | None = None
     loose: bool = False  # it fits so loosely that other alignments which fit its stretch too speak against it
 

@@ -55,6 +55,20 @@ def test_an_edited_copy_is_found_with_its_edges(library, tmp_path, edit):
     assert [*match.query_span, *match.ref_span] == pytest.approx([3, 11, 9, 17], abs=0.25)
 
 
+@pytest.mark.parametrize(
+    ("edit", "query_box", "ref_box"),
+    [
+        ("mirror", (0, 0, 1, 1), (0, 0, 1, 1)),
+        ("crop", (0, 0, 1, 1), (0.19, 0.19, 0.81, 0.81)),
+        ("inset", (90 / WIDTH, 6 / HEIGHT, 186 / WIDTH, 60 / HEIGHT), (0, 0, 1, 1)),
+    ],
+)
+def test_a_match_says_where_each_frame_shows_the_picture(library, tmp_path, edit, query_box, ref_box):
+    [match] = library.search(write_video(tmp_path / "a.mp4", list(map(EDITS[edit], scene(2, 9, 13)))))
+    assert [*match.query_box, *match.ref_box] == pytest.approx([*query_box, *ref_box], abs=0.03)
+    assert match.inset == (edit == "inset")
+
+
 @pytest.mark.parametrize(("speed", "end"), [(0.5, 13), (1.3, 17), (2, 21), (-1, 17), (1, 11)])
 def test_speeds_and_short_copies(library, tmp_path, speed, end):
     frames = scene(2, 9, end, abs(speed))[:: int(np.sign(speed))]

@@ -121,7 +121,9 @@ class Judge:
         fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))
         strength *= float(np.clip(fit * (last + 1 - first) / CRITERIA.least_total_fit, 0, 1))
         pose, loose = self.registration, self.by_changes and not still and fit < CRITERIA.loose_fit
-        return Finding(alignment, span, strength, fit, bool(still), pose.mirrored, pose.inset, loose=loose)
+        return Finding(
+            alignment, span, strength, fit, bool(still), pose.mirrored, pose.inset, pose.shared(), loose=loose
+        )
 
     def _circumstances(self, alignment: Alignment, span: Span, cuts: int) -> list[float]:
         """A copy starts and ends at cuts, at a usual speed. A chance alignment of two takes fades in and out."""

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from msvsm.descriptions.base import Floats, Indices
 from msvsm.media.borders import content_box, inside_marked_bars
+from msvsm.records import WHOLE_FRAME, Region
 from msvsm.timing.sampling import nearest, spacing_of
 from msvsm.verifiers.base import Anchors, Framing, Proposal
 from msvsm.verifiers.criteria import CRITERIA
@@ -25,6 +25,8 @@ _NEARLY_WHOLE = 0.3  # of the frame: a pose whose corners are this near the pict
 _DOUBTFUL_FIT, _LONG_ENOUGH = 0.8, 3.0  # a correlation, and seconds of anchors, from which other offsets are tried
 _DELAYS = np.arange(-9, 10) / 6  # seconds
 _INSET = 0.55  # a reference that covers less of the query's picture is an inset
+_FRAME = np.array(WHOLE_FRAME)
+_SAME_EDGE = 0.04  # of the frame
 _ZOOMS = (1.0, 1.12, 1.25, 1.45)  # tried about the centre, for a detector that gives no pose
 
 
@@ -54,11 +56,21 @@ class Registration(NamedTuple):
         amounts = np.abs(corners - CORNERS).max(), abs(across), abs(down), abs(across - down), turn, keystone
         return [*np.log(np.minimum(amounts, 2) + 0.02), float(np.clip(across + down, -2, 2))]
 
+    def shared(self) -> tuple[Region, Region]:
+        """Where each frame shows the picture that the two share: the query's, then the reference's."""
+        back = np.linalg.inv(self.homography)
+        frame, picture = (_bounds(carried(back, corners_of(box))) for box in (_FRAME, self.boxes[0]))
+        # A border that both have, such as a slide's white margin, was copied too.
+        same_border = np.abs(picture - self.boxes[1]) < _SAME_EDGE
+        in_ref = np.where(same_border, _intersection(frame, _FRAME), _intersection(picture, self.boxes[1]))
+        in_query = _intersection(_bounds(carried(self.homography, corners_of(in_ref))), _FRAME)
+        return _region(in_query), _region(in_ref)
+
     @property
     def inset(self) -> bool:
-        query_box, ref_box = self.boxes
-        shown = cv2.contourArea(carried(self.homography, corners_of(ref_box)).astype(np.float32))
-        return bool(shown < _INSET * np.prod(query_box[2:] - query_box[:2]))
+        """Whether the query's picture is mostly something else than the reference's frame."""
+        shown = _intersection(_bounds(carried(self.homography, CORNERS)), self.boxes[0])
+        return bool(np.prod(shown[2:] - shown[:2]) < _INSET * np.prod(self.boxes[0][2:] - self.boxes[0][:2]))
 
 
 def register(query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> Registration | None:
@@ -161,8 +173,19 @@ def _content(frames: Frames) -> Floats:
 
 
 def _unbarred(box: Floats, frames: Frames) -> Floats:
-    inner = np.array(inside_marked_bars(frames)) / (frames.shape[:0:-1] * 2)
-    return np.r_[np.maximum(box[:2], inner[:2]), np.minimum(box[2:], inner[2:])]
+    return _intersection(box, np.array(inside_marked_bars(frames)) / (frames.shape[:0:-1] * 2))
+
+
+def _bounds(points: Floats) -> Floats:
+    return np.r_[points.min(axis=0), points.max(axis=0)]
+
+
+def _intersection(one: Floats, other: Floats) -> Floats:
+    return np.r_[np.maximum(one[:2], other[:2]), np.minimum(one[2:], other[2:])]
+
+
+def _region(box: Floats) -> Region:
+    return Region(*np.where(np.abs(box - _FRAME) < _SAME_EDGE / 2, _FRAME, box).tolist())
 
 
 def _enclosing(boxes: Floats) -> Floats:
