@@ -153,3 +153,22 @@ def test_too_little_footage_is_refused_and_nothing_is_written(footage, tmp_path)
     with pytest.raises(DataError, match="too little footage"):
         stand_in("muscle", tmp_path / "out", footage=footage)
     assert not (tmp_path / "out").exists()
+
+
+def test_distractors_are_negatives_that_leave_out_the_footage(footage, tmp_path, monkeypatch):
+    monkeypatch.setitem(make.RECIPES["ccweb"], "small", ccweb.CcWebRecipe(1, 1, 0, 1, 0))
+    others, out = tmp_path / "others", tmp_path / "out"
+    others.mkdir()
+    write_scene(others / "new.mp4", (7, 0, 2), sound=False)
+    (others / "renamed.mp4").write_bytes((footage / "1.mp4").read_bytes())
+    (others / "broken.avi").write_bytes(b"not a video")
+    problems = stand_in("ccweb", out, footage=footage, distractors=others)
+    assert str(others / "broken.avi") in [problem.path for problem in problems]
+    dataset = CcWeb(out)
+    assert dataset.topics[0].labels == {"1": "E", "2": "S", "3": "X"} and "distractors" in dataset.provenance
+    assert dataset.find_videos().refs["3"].samefile(others / "new.mp4")
+
+    stand_in("ccweb", out, footage=footage)
+    assert not list(out.glob("distractors/*")) and (others / "new.mp4").exists()
+    with pytest.raises(DataError, match="not in the footage too"):
+        stand_in("ccweb", out, footage=footage, distractors=footage)

@@ -73,6 +73,13 @@ class CcWebRecipe:
             _add_topic(plan, number, [("E", "none", Passage(topic.seed)), *shuffled(entries, rng)], rng)
         return plan
 
+    def list_distractor(self, plan: Plan, number: int, extension: str) -> str:
+        """They are dealt out among the topics, as negatives."""
+        topic = number % plan.rows(SEED_FILE) + 1
+        name = f"{topic}_{number + 1}_D{extension}"
+        _list_video(plan, topic, name, NEGATIVE)
+        return name
+
 
 SMALL = CcWebRecipe(5, 5, 5, 9, 33)
 FULL = CcWebRecipe(8, 8, 8, 15, 66)
@@ -80,18 +87,23 @@ FULL = CcWebRecipe(8, 8, 8, 15, 66)
 
 def list_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, str]]) -> list[str]:
     """Annotate a topic whose `entries` are a label, edits and a file extension, the seed first. Gives their paths."""
-    first = plan.annotations.get(LIST_FILE, "").count("\n") + 1
+    first = plan.rows(LIST_FILE) + 1
     plan.annotate(SEED_FILE, number, first, separator="\t")
     plan.annotations[CLEANED_FILE] = json.dumps({topic: [] for topic in range(1, number + 1)})
     paths = []
     for video, (label, edits, extension) in enumerate(entries, start=first):
         name = f"{number}_{video - first + 1}_Y{extension}"
-        plan.annotate(LIST_FILE, video, number, "stand-in", name, "none", separator="\t")
-        plan.annotate(f"GT/GT_{number}.rst", video, label, separator="\t")
+        _list_video(plan, number, name, label)
         if label != NEGATIVE:
             plan.edits[edit_key(str(first), str(video))] = edits
         paths.append(f"videos/{number}/{name}")
     return paths
+
+
+def _list_video(plan: Plan, topic: int, name: str, label: str) -> None:
+    video = plan.rows(LIST_FILE) + 1
+    plan.annotate(LIST_FILE, video, topic, "stand-in", name, "none", separator="\t")
+    plan.annotate(f"GT/GT_{topic}.rst", video, label, separator="\t")
 
 
 def _add_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, Passage]], rng: Random) -> None:

@@ -16,6 +16,7 @@ from msvsm.support.output import OutputFolder
 from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_datasets.base import STAND_IN_FILE, StandIn
 from msvsm_datasets.standin import ccweb, muscle
+from msvsm_datasets.standin.distractors import find_distractors, link_distractors
 from msvsm_datasets.standin.footage import footage_sources
 from msvsm_datasets.standin.groups import plan_groups
 from msvsm_datasets.standin.parts import Part
@@ -36,6 +37,7 @@ def make_stand_in(
     footage: Path | None = None,
     part: Part = Part.ALL,
     groups: Path | None = None,
+    distractors: Path | None = None,
     size: str | None = None,
     workers: Workers | None = None,
 ) -> list[Problem]:
@@ -43,17 +45,25 @@ def make_stand_in(
 
     It is cut from the videos in `footage`, or else generated. `size` is "full" with footage and "small" without.
     With `groups`, a table of near-duplicates that already exist, those are CC_WEB's topics.
+    The videos in `distractors` are linked in as further references, which no query copies.
     """
     recipe = RECIPES[benchmark][size or ("full" if footage else "small")]
     sources, problems = footage_sources(footage, part, outside=out) if footage else ([], [])
     if footage and not sources:
         raise DataError(f"{footage}: no usable video" + ("" if part is Part.ALL else f" is in the part '{part}'"))
+    used = list(dict.fromkeys(source.path for source in sources))
     if groups:
-        plan = plan_groups(groups, part, list(dict.fromkeys(source.path for source in sources)))
+        plan = plan_groups(groups, part, used)
     else:
         plan = recipe.plan(sources or generated_sources(seed, recipe.generated_sources), np.random.default_rng(seed))
     real = "real footage" if part is Part.ALL else f"real footage, {part} part"
     material = f"published copies of {real}" if groups else real if footage else "generated footage"
+    if distractors:
+        used += [video.original for batch in plan.batches for video in batch if isinstance(video, Unchanged)]
+        seconds, unreadable = find_distractors(distractors, footage=used, outside=out)
+        plan.distractors = {recipe.list_distractor(plan, n, path.suffix): path for n, path in enumerate(seconds)}
+        material += f", {sum(seconds.values()) / 60:,.0f} min of distractors"
+        problems += unreadable
     _write(plan, StandIn(benchmark, seed, material, plan.edits), out, workers or Workers())
     return problems
 
@@ -64,6 +74,7 @@ def _write(plan: Plan, mark: StandIn, out: Path, workers: Workers) -> None:
     folder = OutputFolder(out, STAND_IN_FILE, *plan.annotations, *videos)
     folder.remove_stale()
     folder.write(STAND_IN_FILE, json.dumps(asdict(mark), indent=1))
+    link_distractors(out, plan.distractors)
     workers.run("Making the stand-in", [(len(batch), _job(batch, folder)) for batch in plan.batches])
     for name, text in plan.annotations.items():
         folder.write(name, text)

@@ -25,6 +25,7 @@ from msvsm_datasets.standin.plan import (
 )
 
 SHORTEST_COPY = 25  # seconds, as in the benchmark
+FIRST_DISTRACTOR = 1001  # the number of its movie
 
 # Half of the copies have new sound, so that sound alone cannot answer. The non-copies carry edits too.
 ST1_COPIES = (
@@ -82,6 +83,9 @@ class MuscleRecipe:
         for number, segments in enumerate(self.st2, start=1):
             planner.add_st2(f"ST2Query{number}", [next(st2_edits) for _ in range(min(segments, len(movies)))])
         return planner.plan
+
+    def list_distractor(self, plan: Plan, number: int, extension: str) -> str:
+        return f"movie{FIRST_DISTRACTOR + number}{extension}"
 
 
 SMALL = MuscleRecipe(10, 36, 26, (10, 5), (4, 4, 4), (4, 8), 33)

@@ -100,9 +100,13 @@ class Plan:
     batches: list[list[Video | Unchanged]] = field(default_factory=list)  # a batch's videos share material
     annotations: dict[str, str] = field(default_factory=dict)  # text by file name
     edits: dict[str, str] = field(default_factory=dict)  # as in `StandIn`
+    distractors: dict[str, Path] = field(default_factory=dict)  # the file behind each name
 
     def annotate(self, name: str, *values: object, separator: str) -> None:
         self.annotations[name] = self.annotations.get(name, "") + separator.join(map(str, values)) + "\n"
+
+    def rows(self, name: str) -> int:
+        return self.annotations.get(name, "").count("\n")
 
 
 class Recipe(Protocol):
@@ -113,6 +117,9 @@ class Recipe(Protocol):
         """How many sources to generate where there is no footage."""
 
     def plan(self, sources: Sequence[Source], rng: Random) -> Plan: ...
+
+    def list_distractor(self, plan: Plan, number: int, extension: str) -> str:
+        """Annotate a further reference that nothing copies, and give its file's name. They are numbered from 0."""
 
 
 def render_batch(videos: Sequence[Video | Unchanged]) -> dict[str, bytes]:

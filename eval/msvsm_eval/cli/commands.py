@@ -86,6 +86,7 @@ def make(
         Size | None, Option(help="How much video: small or full.", show_default="full with footage, else small")
     ] = None,
     groups: Annotated[Path | None, Option(help="For ccweb: a CSV (file,group) of existing near-duplicates.")] = None,
+    distractors: Annotated[Path | None, Option(help="Link this folder's videos in as further references.")] = None,
     jobs: Jobs = None,
 ) -> None:
     """Write a stand-in: edited copies among lookalikes, in a benchmark's own layout."""
@@ -99,8 +100,9 @@ def make(
     with progress_bar() as progress:
         workers = Workers(jobs, progress=progress)
         problems = make_stand_in(
-            benchmark.value, out, seed=seed, footage=footage, part=part, groups=groups, size=size, workers=workers
-        )
+            benchmark.value, out, seed=seed, footage=footage, part=part, groups=groups, distractors=distractors,
+            size=size, workers=workers,
+        )  # fmt: skip
     say(f"Wrote a stand-in. Run it with: msvsm-eval {benchmark} {out}")
     finish(problems)
 
