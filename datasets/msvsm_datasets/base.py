@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
 
 from msvsm.errors import DataError, MediaError
 from msvsm.records import Match
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 STAND_IN_FILE = "stand-in.json"
 
-Files = Path | tuple[Path, ...]  # a video, or its key frames
+Files: TypeAlias = "Path | tuple[Path, ...] | Source"  # a video, its key frames, or what stands for it
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,15 @@ class Videos:
 def source_of(name: str, files: Files) -> Source:
     from msvsm.media import Images, VideoFile  # scoring rarely needs the decoder, which is slow to import
 
-    return Images(name, tuple(map(Path.absolute, files))) if isinstance(files, tuple) else VideoFile(files, name)
+    if isinstance(files, tuple):
+        return Images(name, tuple(map(Path.absolute, files)))
+    return VideoFile(files, name) if isinstance(files, Path) else files
+
+
+def size_of(videos: Iterable[Files]) -> int:
+    """In bytes."""
+    paths = (path for files in videos for path in (files if isinstance(files, tuple) else [files]))
+    return sum(path.stat().st_size for path in paths if isinstance(path, Path) and path.exists())
 
 
 class Names:
@@ -69,6 +78,14 @@ class Names:
 
     def __len__(self) -> int:
         return len(self._ids)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def including(self, ids: Iterable[str]) -> Names:
+        names = copy(self)
+        names._ids = self._ids | {name: name for name in ids}
+        return names
 
     def __call__(self, text: str) -> str:
         """The id that `text` means or, for a video outside the data set, its file's stem."""
@@ -98,9 +115,10 @@ class Dataset(ABC):
         self.root = Path(root)
         if not self.root.is_dir():
             raise self.wrong_root("it is not a folder")
-        marker = self.root / STAND_IN_FILE
-        self.stand_in = read_json(marker, StandIn) if marker.exists() else None
+        self._noted: list[Path] = []
+        self.stand_in = read_json(marker, StandIn) if (marker := self.find(STAND_IN_FILE)) else None
         self.load()
+        self._annotation_files = sorted({path for path in self._noted if path.is_file()})
 
     @abstractmethod
     def load(self) -> None:
@@ -112,6 +130,15 @@ class Dataset(ABC):
         mark = self.stand_in
         return f"{self.title} stand-in ({mark.material}, seed {mark.seed})" if mark else self.title
 
+    def annotations(self) -> dict[str, bytes]:
+        """The files, by their paths within the root, from which this data set loads again without its videos."""
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in self._annotation_files}
+
+    def noted(self, path: Path) -> Path:
+        """Count `path` among the `annotations`, as `find` and `require` count what they give to `load`."""
+        self._noted.append(path)
+        return path
+
     def needs_times(self, query_id: str) -> bool:
         """Whether a prediction for this query must say where the copy is."""
         return False
@@ -122,7 +149,7 @@ class Dataset(ABC):
     def find(self, *names: str) -> Path | None:
         """The first of `names` that is in the root, in any letter case."""
         entries = {entry.name.casefold(): entry for entry in sorted(self.root.iterdir())}
-        return next((entries[name.casefold()] for name in names if name.casefold() in entries), None)
+        return next((self.noted(entries[name]) for name in map(str.casefold, names) if name in entries), None)
 
     def require(self, *names: str) -> Path:
         if (path := self.find(*names)) is None:
@@ -133,28 +160,64 @@ class Dataset(ABC):
 class VideoDataset(Dataset):
     """A data set that configurations can be run on."""
 
+    ranks_videos: ClassVar[bool] = False  # whether whole videos are ranked, and no segment is located
+
     queries: list[str]
     segments: Sequence[Match] = ()  # the true segments, where the truth has any
+    _seconds: Mapping[str, float] = {}
 
-    @property
-    def is_as_published(self) -> bool:
-        """Whether these are the annotations of a real benchmark, whole."""
+    def is_as_published(self, videos: int) -> bool:
+        """Whether these annotations, with so many videos present or absent, are those of the real benchmark, whole."""
         return False
 
-    @abstractmethod
     def find_videos(self) -> Videos:
         """Look for the files. Those that are listed but absent are counted, not an error."""
+        # Of two files with one id, such as a video and its sound alone, the larger wins.
+        paths = sorted(videos_under(self.root), key=lambda path: size_of([path]))
+        named = [(self.name_of(path), path) for path in paths]
+        return self.videos_among(named, named)
+
+    def videos_among(self, queries: Iterable[tuple[str, Files]], refs: Iterable[tuple[str, Files]]) -> Videos:
+        """This data set's own, from among videos that are named by their ids or their files' names."""
+        own_queries = {video: files for name, files in queries if self.is_query(video := self.query_names(name))}
+        own_refs = {video: files for name, files in refs if self.is_reference(video := self.ref_names(name))}
+        absent = sorted({*self.queries, *self.ref_names} - {*own_queries, *own_refs})
+        return Videos(dict(sorted(own_queries.items())), dict(sorted(own_refs.items())), absent)
+
+    def name_of(self, path: Path) -> str:
+        """The part of a video's path that says which it is."""
+        return path.name
+
+    def is_query(self, video: str) -> bool:
+        return video in self.query_names
+
+    def is_reference(self, video: str) -> bool:
+        return video in self.ref_names
+
+    def candidates(self) -> dict[str, set[str]] | None:
+        """The references that each query is compared with; None for all."""
+        return None
 
     @abstractmethod
     def restricted(self, queries: Collection[str], refs: Collection[str] | None = None) -> Self:
         """The data set with only these queries, and only these references (None for all), left in its truth."""
 
-    @abstractmethod
     def queries_named(self, name: str) -> list[str]:
-        """The ids of the queries that a user means by `name`."""
+        """The ids of the queries that a user means by `name`: an id, or a place in the list, counted from 1."""
+        if (query := self.query_names(name)) in self.queries:
+            return [query]
+        return self.queries[int(name) - 1 : int(name)] if name.isdecimal() else []
+
+    def lasting(self, seconds: Mapping[str, float]) -> Self:
+        """The data set with the lengths of its queries known, so that scoring need not open them."""
+        timed = copy(self)
+        timed._seconds = seconds
+        return timed
 
     def query_seconds(self, queries: Collection[str]) -> float | None:
-        """How long `queries` last together; None unless all their files can be read."""
+        """How long `queries` last together; None unless all of them can be read."""
+        if all(query in self._seconds for query in queries):
+            return sum(self._seconds[query] for query in queries)
         files = self.find_videos().queries
         try:
             return sum(source_of(query, files[query]).facts().seconds for query in queries)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -45,6 +45,7 @@ class CcWeb(VideoDataset):
         "or Keyframes/. The VIREO group of City University of Hong Kong distributes them. "
         "`msvsm-eval make ccweb OUT` writes a stand-in."
     )
+    ranks_videos = True
 
     topics: list[Topic]
     cleaned: bool  # whether the cleaned protocols' exclusions are known
@@ -82,31 +83,37 @@ class CcWeb(VideoDataset):
         if (path := next(files, None)) is None:
             raise self.wrong_root(f"it has no GT/GT_{number}.rst")
         labels: dict[str, str] = {}
-        for row in read_records(path, {"VideoID": WHOLE, "label": "|".join((*POSITIVE, NEGATIVE, MISSING))}):
+        columns = {"VideoID": WHOLE, "label": "|".join((*POSITIVE, NEGATIVE, MISSING))}
+        for row in read_records(self.noted(path), columns):
             label = row.text("label").upper()
             if labels.setdefault(str(row.whole("VideoID")), label) != label:
                 raise row.error("a second, different label for this video")
         return labels
 
-    @property
-    def is_as_published(self) -> bool:
-        return not self.stand_in and len(self._file_names) >= VIDEOS and len(self.query_names) == TOPICS
+    def is_as_published(self, videos: int) -> bool:
+        return len(self._file_names) >= VIDEOS and len(self.query_names) == TOPICS
 
     def within_topics(self) -> Self:
         part = copy(self)
         part.across_topics = False
         return part
 
-    def members(self, topic: Topic) -> set[str]:
+    def candidates(self) -> dict[str, set[str]] | None:
+        return None if self.across_topics else {topic.seed: self._members(topic) for topic in self.topics}
+
+    def _members(self, topic: Topic) -> set[str]:
         """The videos that the web search for this topic returned."""
         return {video for video, number in self._topic_of.items() if number == topic.number} | set(topic.labels)
 
     def find_videos(self) -> Videos:
         """The video files or, where they cover more of the data set, the key frames."""
         found = max(self._video_files(), self._key_frames(), key=len)
+        return self.videos_among(found.items(), found.items())
+
+    def videos_among(self, queries: Iterable[tuple[str, Files]], refs: Iterable[tuple[str, Files]]) -> Videos:
+        videos = super().videos_among(queries, refs)
         never_released = {video for topic in self.topics for video, label in topic.labels.items() if label == MISSING}
-        absent = [video for video in self._file_names if video not in found and video not in never_released]
-        return Videos({topic.seed: found[topic.seed] for topic in self.topics if topic.seed in found}, found, absent)
+        return replace(videos, absent=[video for video in videos.absent if video not in never_released])
 
     def _video_files(self) -> dict[str, Files]:
         found: dict[str, Files] = {}

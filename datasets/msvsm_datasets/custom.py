@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import csv
+import io
+from collections.abc import Collection, Iterable
 from copy import copy
 from pathlib import Path
 from typing import Self
@@ -10,9 +12,12 @@ from unicodedata import normalize
 
 from msvsm.errors import DataError
 from msvsm.records import Match
+from msvsm.support.names import inert_path
 from msvsm_datasets.base import Names, VideoDataset, Videos, is_media_name, videos_under
-from msvsm_datasets.predictions import IDS, TIMES, read_times, whole_pair
+from msvsm_datasets.predictions import IDS, TIMES, is_timed, read_times, whole_pair
 from msvsm_datasets.tables import read_table
+
+TRUTH_FILE = "truth.csv"
 
 
 class Custom(VideoDataset):
@@ -25,9 +30,10 @@ class Custom(VideoDataset):
     )
 
     segments: list[Match]  # a row with blank times gives a match that is not timed
+    _table: Path | None = None  # None in a subclass that loads another layout
 
     def load(self) -> None:
-        table = self.require("truth.csv")
+        table = self._table = self.require(TRUTH_FILE)
         self._query_files, self._ref_files = self._files("queries"), self._files("refs")
         query_named, ref_named = _names(self._query_files), _names(self._ref_files)
         queries = dict.fromkeys(self._query_files)
@@ -39,7 +45,7 @@ class Custom(VideoDataset):
             if row.optional("ref_id") or timed:
                 ref = _id(row.text("ref_id"), ref_named)
                 segments.append(Match(query, ref, *read_times(row)) if timed else whole_pair(query, ref))
-                self._edits[query, ref] = normalize("NFKC", row.optional("edit")).lower().rstrip(".")
+                self._edits[query, ref] = normalize("NFKC", row.optional("edit")).removeprefix("./").lower().rstrip(".")
         self.queries, self.segments = list(queries), list(dict.fromkeys(segments))
         self._refs = {*self._ref_files, *(true.ref_id for true in self.segments)}
         self.query_names, self.ref_names = _names(self._query_files, queries), _names(self._ref_files, self._refs)
@@ -60,9 +66,24 @@ class Custom(VideoDataset):
         absent = sorted({*self.queries} - {*self._query_files}) + sorted(self._refs - {*self._ref_files})
         return Videos({**self._query_files}, {**self._ref_files}, absent)
 
+    def is_query(self, video: str) -> bool:
+        """Among features, a video that the truth does not name is what its file of features makes it."""
+        return video in self.query_names or video not in self.ref_names
+
+    def is_reference(self, video: str) -> bool:
+        return video in self.ref_names or video not in self.query_names
+
+    def annotations(self) -> dict[str, bytes]:
+        """The truth is written anew, since the files that gave its names their meaning are not kept."""
+        if self._table is None:
+            return super().annotations()
+        truth = [(true, self.edit(true.query_id, true.ref_id)) for true in self.segments]
+        files = super().annotations()
+        return files | {self._table.name: truth_table(self.queries, truth).encode(errors="surrogateescape")}
+
     def restricted(self, queries: Collection[str], refs: Collection[str] | None = None) -> Self:
         part = copy(self)
-        part.queries = [query for query in self.queries if query in queries]
+        part.queries = [query for query in dict.fromkeys([*self.queries, *queries]) if query in queries]
         part.segments = [s for s in self.segments if s.query_id in queries and (refs is None or s.ref_id in refs)]
         return part
 
@@ -76,6 +97,18 @@ class Custom(VideoDataset):
         return self._edits[query_id, ref_id]
 
 
+def truth_table(queries: Iterable[str], copies: Iterable[tuple[Match, str]]) -> str:
+    """The text of a `truth.csv` that names every one of `queries`, from true matches and their edits."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow((*IDS, *TIMES, "edit"))
+    writer.writerows((inert_path(query), "") for query in queries)
+    for true, edit in copies:
+        times = (*true.query_span, *true.ref_span) if is_timed(true) else ("",) * len(TIMES)
+        writer.writerow((inert_path(true.query_id), inert_path(true.ref_id), *times, inert_path(edit)))
+    return text.getvalue()
+
+
 def _names(files: dict[str, Path], ids: Collection[str] = ()) -> Names:
     return Names([*files, *ids], [(path.name, stem) for stem, path in files.items()])
 
@@ -83,7 +116,7 @@ def _names(files: dict[str, Path], ids: Collection[str] = ()) -> Names:
 def _id(text: str, named: Names) -> str:
     """The truth may name a video whose file is absent, and a dot in that name need not start an extension."""
     name = named(text)
-    return name if name in named or is_media_name(Path(text)) else text
+    return name if name in named or is_media_name(Path(text)) else text.removeprefix("./")
 
 
 def _final_number(text: str) -> int | None:

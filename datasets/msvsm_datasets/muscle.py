@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from msvsm.records import Match
-from msvsm_datasets.base import Names, VideoDataset, Videos, videos_under
+from msvsm_datasets.base import Names, VideoDataset
 from msvsm_datasets.tables import TIME, Row, read_records
 
 ST1_FILE = "ST1GroundTruth.txt"
@@ -45,19 +45,18 @@ class Muscle(VideoDataset):
             self._movies |= {f"movie{number}" for number in range(1, MOVIES + 1)}
         self.query_names, self.ref_names = Names(self.queries), Names(self._movies)
 
-    @property
-    def is_as_published(self) -> bool:
-        return not self.stand_in and len(self.query_names) == QUERIES
+    def is_as_published(self, videos: int) -> bool:
+        return len(self.query_names) == QUERIES
 
     def needs_times(self, query_id: str) -> bool:
         return query_id in self.st2_queries
 
-    def find_videos(self) -> Videos:
-        files = {path.stem.lower(): path for path in videos_under(self.root)}
-        movies = {stem: path for stem, path in files.items() if re.fullmatch(r"movie\d+", stem)}
-        queries = {query: files[query.lower()] for query in self.queries if query.lower() in files}
-        absent = sorted({*self._movies, *self.queries} - {*movies, *queries})
-        return Videos({**queries}, {**movies}, absent)
+    def name_of(self, path: Path) -> str:
+        return path.name.lower()
+
+    def is_reference(self, video: str) -> bool:
+        """Further movies are distractors."""
+        return re.fullmatch(r"movie\d+", video) is not None
 
     def query_seconds(self, queries: Collection[str]) -> float | None:
         if (measured := super().query_seconds(queries)) or self.stand_in or not ST2_SECONDS.keys() >= {*queries}:

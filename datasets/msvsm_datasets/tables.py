@@ -48,11 +48,11 @@ def read_records(path: Path, columns: Mapping[str, str]) -> Iterator[Row]:
         raise title.error(lack) if title else DataError(f"{path}: it is empty")
 
 
-def read_json(path: Path, shape: type[Shape]) -> Shape:
+def read_json(path: Path, shape: type[Shape], *, max_bytes: int = MAX_JSON_BYTES) -> Shape:
     """The JSON in `path`, checked against the type `shape`."""
     from pydantic import TypeAdapter, ValidationError
 
-    with open_text(path, MAX_JSON_BYTES) as file:
+    with open_text(path, max_bytes) as file:
         try:
             return TypeAdapter(shape).validate_python(json.load(file))
         except (json.JSONDecodeError, RecursionError) as error:

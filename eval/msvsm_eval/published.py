@@ -15,6 +15,9 @@ _YANG_2, _YANG_3 = "Yang et al. 2018, Table 2", "Yang et al. 2018, Table 3"
 _TAN_1 = "Tan et al. 2008, Table 1"
 _BOTH = f"{_TAN_1}; {_YANG_3}"
 _VVS = "quoted by the authors of VVS (AAAI 2024)"
+_VCSL = "READMEs of alipay/VCSL and transvcl/TransVCL"
+_RTR = "README of RTR (ECCV 2024)"
+_VSC = "README of facebookresearch/vsc2022, training set"
 
 # Q, QS, QF: the methods that entered both tasks.
 MUSCLE = (
@@ -58,6 +61,37 @@ CCWEB = (
     Published("TN", (0.978, 0.965, 0.991, 0.987), _VVS),
     Published("DnS", (0.984, 0.973, 0.995, 0.992), _VVS),
     Published("ViSiL", (0.985, 0.971, 0.996, 0.993), _VVS),
+)
+
+# MAP on FIVR-200K's DSVR, CSVR and ISVR.
+FIVR = (
+    Published("TN", (0.724, 0.699, 0.589), _VVS),
+    Published("DP", (0.775, 0.740, 0.632), _VVS),
+    Published("TCA", (0.877, 0.830, 0.703), _VVS),
+    Published("ViSiL", (0.892, 0.841, 0.702), _VVS),
+    Published("DnS", (0.921, 0.875, 0.741), _VVS),
+)
+
+# F, precision and recall by VCSL's measure: on its test pairs, and on the core of VCDB.
+VCSL = (
+    Published("DTW", (0.5023, None, None), _VCSL),
+    Published("HV", (0.5173, None, None), _VCSL),
+    Published("DP", (0.5448, None, None), _VCSL),
+    Published("TN", (0.6136, None, None), _VCSL),
+    Published("SPD", (0.6196, None, None), _VCSL),
+    Published("TransVCL", (0.6651, None, None), _VCSL),
+    Published("RTR, self-supervised", (0.6883, None, None), _RTR),
+    Published("RTR, fine-tuned", (0.7156, 0.6781, 0.7576), _RTR),
+)
+VCDB = (
+    Published("RTR, self-supervised", (0.7726, None, None), _RTR),
+    Published("RTR, fine-tuned", (0.7878, None, None), _RTR),
+)
+
+# Descriptor and matching µAP on the training set. The challenge's winners were scored on other videos.
+VSC22 = (
+    Published("SSCD", (0.4754, 0.3650), _VSC),
+    Published("SSCD, scores normalised", (0.6499, 0.4692), _VSC),
 )
 
 # Key-frame comparisons by local points, for all 24 queries (Tan et al. 2008, Table 2).

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import pytest
@@ -9,6 +10,7 @@ from msvsm.records import Match
 from msvsm_datasets.base import Names
 from msvsm_datasets.ccweb import CcWeb
 from msvsm_datasets.custom import Custom
+from msvsm_datasets.fivr import Fivr
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.predictions import is_timed, read_predictions
 from msvsm_datasets.vcdb import Vcdb
@@ -119,7 +121,7 @@ def test_custom_videos_with_one_stem_are_refused(tmp_path):
 
 def test_vcdb_reads_its_own_annotations(tmp_path):
     lines = (
-        "ab12.mp4,cd34.flv,00:00:03,00:00:05,00:00:33,00:00:35\nab12.mp4,cd34.flv,00:00:03,00:00:05,00:01:41,00:01:45"
+        "ab12.mp4,cd34.flv,00:00:03,00:00:05,00:00:33,00:00:35\nAB12.MP4,Cd34.flv,00:00:03,00:00:05,00:01:41,00:01:45"
     )
     assert Vcdb(laid_out(tmp_path, {"annotation/topic.txt": lines})).pairs == {
         ("ab12", "cd34"): [Match("ab12", "cd34", 3, 5, 33, 35), Match("ab12", "cd34", 3, 5, 101, 105)]
@@ -159,3 +161,37 @@ def test_faulty_predictions_are_named_with_their_line(tmp_path, rows, cause):
 def test_an_edit_is_one_label_however_it_is_typed(tmp_path):
     (tmp_path / "truth.csv").write_text("query_id,ref_id,edit\na,r,crop\nb,r,Crop.\nc,r,ｃｒｏｐ\n", encoding="utf-8")
     assert {Custom(tmp_path).edit(query, "r") for query in "abc"} == {"crop"}
+
+
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "1e999", '"nan"'])
+def test_a_number_that_is_not_finite_is_refused_in_json(tmp_path, number):
+    files = {"label_file.json": f'{{"a-b": [[0, 1, {number}, 3]]}}', "pair_file.csv": "query_id,reference_id\na,b"}
+    with pytest.raises(DataError, match=r"label_file\.json: at /a-b/0/2: .*finite"):
+        Vcdb(laid_out(tmp_path, files))
+    files = {"annotation.json": '{"q": {}}', "run.json": f'{{"q": {{"v": {number}}}}}'}
+    with pytest.raises(DataError, match=r"run\.json: at /q/v: .*finite"):
+        list(read_predictions(tmp_path / "run.json", Fivr(laid_out(tmp_path, files))))
+
+
+def test_fivr_videos_are_found_as_downloaders_name_them(tmp_path):
+    a, b, c, d = (letter * 10 + "-" for letter in "abcd")
+    labels = {"annotation.json": json.dumps({a: {"ND": [b], "DS": [c, d]}}), "youtube_ids.txt": f"{b}\n{c}\n{d}"}
+    files = {
+        f"{a}.mp4": "long",
+        f"{a}.m4a": "",
+        f"videos/{b}/video.webm": "",
+        f"A flood 2.0 [{c}].mkv": "",
+        "x.mp4": "",
+    }
+    fivr = Fivr(laid_out(tmp_path, labels | files))
+    videos = fivr.find_videos()
+    assert (videos.queries, list(videos.refs), videos.absent) == ({a: tmp_path / f"{a}.mp4"}, [b, c], [d])
+    assert fivr.restricted([a], videos.refs).positives(a, "DSVR") == {b, c}
+
+
+def test_vsc22_takes_the_videos_of_its_own_split_whether_or_not_they_are_in_the_truth(tmp_path):
+    truth = {"ground_truth.csv": f"{SEGMENTS}\nQ100002,R100001,0,2,0,2", "query_metadata.csv": "video_id\nQ100003"}
+    names = ("Q100001", "q100002", "R100001", "R140000", "test/Q200001", "test/R200001")
+    videos = Vsc22(laid_out(tmp_path, truth | {f"{name}.mp4": "" for name in names})).find_videos()
+    assert (list(videos.queries), list(videos.refs)) == (["Q100001", "Q100002"], ["R100001", "R140000"])
+    assert videos.absent == ["Q100003"]

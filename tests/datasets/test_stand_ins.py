@@ -6,16 +6,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import signal
 
 from footage import write_scene
 from msvsm.errors import DataError, StorageError
+from msvsm.plugins import load_plugin
 from msvsm.work.jobs import Workers
 from msvsm_datasets.ccweb import CcWeb
+from msvsm_datasets.fivr import Fivr
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.standin import ccweb, make, muscle
-from msvsm_datasets.standin.clip import FORMATS, FPS, SOUND_RATE, Encoding, encoded
+from msvsm_datasets.standin.clip import FORMATS, FPS, SOUND_RATE, Clip, Encoding, encoded
 from msvsm_datasets.standin.edits import EDITS
 from msvsm_datasets.standin.parts import Part, Scenes
+from msvsm_datasets.standin.robustness import GRADED
 from msvsm_datasets.standin.scenes import Generated, generated_sources
 
 libraries = st.lists(st.tuples(st.integers(0, 30), st.integers(25, 1500)), max_size=24).map(
@@ -25,8 +29,12 @@ libraries = st.lists(st.tuples(st.integers(0, 30), st.integers(25, 1500)), max_s
 
 def shown(video):
     """Each frame of a planned video, as its source and its number there."""
-    cuts = [cut for passage in video.passages for cut in passage.cuts]
-    return [(cut.stretch.source.seed, cut.stretch.first + cut.first + n) for cut in cuts for n in range(cut.frames)]
+    frames = []
+    for passage in video.passages:
+        cuts = passage.cuts
+        own = [(cut.stretch.source.seed, cut.stretch.first + cut.first + n) for cut in cuts for n in range(cut.frames)]
+        frames += Clip(own, np.zeros(1)).played(passage.speed).frames
+    return frames
 
 
 def planned(recipe, sources, loader, root):
@@ -76,6 +84,74 @@ def test_ccwebs_positives_and_no_others_share_frames_with_a_seed(tmp_path_factor
     for topic, video in product(truth.topics if truth else (), frames):
         shared = len(frames[video] & frames[topic.seed]) / len(frames[topic.seed])
         assert shared > 0.5 if video in topic.positives else shared == 0
+
+
+@settings(max_examples=15)
+@given(libraries, st.sampled_from(["vcdb", "vcsl", "vsc22"]))
+def test_the_true_segments_hold_every_frame_that_two_videos_share_and_no_other(tmp_path_factory, sources, name):
+    root = tmp_path_factory.mktemp(name)
+    truth, videos = planned(make.RECIPES[name]["small"], sources, load_plugin("datasets", name), root)
+    if truth is None:
+        return
+    frames = {video.partition(".")[0]: own for video, own in videos.items()}
+    compared = truth.candidates() or dict.fromkeys(truth.queries, truth.ref_names)
+    for query, ref in ((query, ref) for query, refs in compared.items() for ref in refs):
+        boxes = [true for true in truth.segments if (true.query_id, true.ref_id) == (query, ref)]
+        if not boxes and (ref, query) in getattr(truth, "pairs", ()):
+            continue  # listed the other way round
+        places = {frame: number / FPS for number, frame in enumerate(frames[ref])}
+        shared = {number / FPS: places[frame] for number, frame in enumerate(frames[query]) if frame in places}
+        inside = [(true, t) for true in boxes for t in shared if true.query_start <= t < true.query_end]
+        assert all(abs(true.ref_time(t) - shared[t]) < 0.5 for true, t in inside)
+        assert len(inside) / FPS >= sum(true.query_span.seconds - 0.5 for true in boxes)
+        assert (len(shared) - len(inside)) / FPS < 1.7  # four edges, each out of phase by up to 0.4 s
+
+
+@settings(max_examples=15)
+@given(libraries)
+def test_fivrs_labels_say_how_much_of_the_query_a_video_has(tmp_path_factory, sources):
+    truth, videos = planned(make.RECIPES["fivr"]["small"], sources, Fivr, tmp_path_factory.mktemp("fivr"))
+    for query, video in product(truth.queries if truth else (), videos):
+        own, name = set(videos[f"{query}.mp4"]), video.removesuffix(".mp4")
+        shared = own & set(videos[video])
+        assert bool(shared) == (name == query or name in truth.positives(query, "CSVR"))
+        assert (shared == own) == (name == query or truth.edit(query, name) == "near-duplicate")
+
+
+@pytest.mark.parametrize("name", make.RECIPES)
+def test_every_benchmark_takes_distractors_as_references(tmp_path, name):
+    recipe = make.RECIPES[name]["small"]
+    plan = recipe.plan(generated_sources(1, recipe.generated_sources), np.random.default_rng(1))
+    distractors = [recipe.list_distractor(plan, number, ".mkv") for number in range(3)]
+    for path in [*plan.annotations, *distractors, *(video.path for batch in plan.batches for video in batch)]:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(plan.annotations.get(path, ""))
+    (tmp_path / "stand-in.json").write_text('{"benchmark": "", "seed": 1, "material": ""}')
+    videos = load_plugin("datasets", name)(tmp_path).find_videos()
+    assert {*distractors} <= {path.name for path in videos.refs.values()} - {p.name for p in videos.queries.values()}
+    assert not videos.absent
+
+
+@pytest.mark.parametrize("name", [name for name, graded in GRADED.items() if graded.change and not graded.quickens])
+def test_a_stronger_edit_changes_more(name):
+    graded, clip = GRADED[name], generated_sources(1, 1)[0].read(0, 1 if GRADED[name].track == "picture" else 20)
+
+    def looks(one):
+        return np.float32(one.frames) if graded.track == "picture" else np.abs(signal.stft(one.sound, nperseg=1024)[2])
+
+    copies = (graded.change(clip, np.random.default_rng(1), graded.strengths[step]) for step in (1, 3, 5))
+    mild, middling, strong = (np.abs(looks(copy) - looks(clip)).mean() for copy in copies)
+    assert 0 < mild < min(middling, strong) and middling < 1.05 * strong
+
+
+@pytest.mark.parametrize(
+    ("name", "strength", "hertz", "seconds"), [("pitch", 12, (220, 880), 2), ("tempo", 2, [440], 1)]
+)
+def test_pitch_and_tempo_change_apart(name, strength, hertz, seconds):
+    tone = np.sin(2 * np.pi * 440 * np.arange(2 * SOUND_RATE) / SOUND_RATE, dtype=np.float32)
+    sound = GRADED[name].change(Clip([None] * 2 * FPS, tone), np.random.default_rng(1), strength).sound
+    assert len(sound) == seconds * SOUND_RATE and sound[-SOUND_RATE // 4 :].std() > 0.5
+    assert min(abs(np.abs(np.fft.rfft(sound)).argmax() / seconds - one) for one in hertz) < 3
 
 
 @pytest.mark.parametrize("name", EDITS)

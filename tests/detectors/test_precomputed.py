@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 import msvsm
 from footage import write_scene
 from msvsm.config import load_config
+from msvsm.detectors.base import Stack
 from msvsm.detectors.precomputed import Precomputed, stored_videos
 from msvsm.errors import DataError, MediaError
 from msvsm.media import Clip
@@ -88,3 +89,27 @@ def test_descriptors_alone_can_be_indexed_and_searched(tmp_path):
     [match] = index.search(stored_videos(queries))
     assert (match.query_id, match.ref_id) == ("Q1", "R2")
     assert match.ref_span == pytest.approx((70, 90), abs=1)
+
+
+def test_a_folder_holds_a_row_a_second_and_a_bad_file_spoils_only_its_video(tmp_path):
+    np.save(tmp_path / "a.npy", [[0, 2], [3, 4], [1, 0]])
+    np.save(tmp_path / "b.npy", [[np.nan, 0]])
+    (tmp_path / "c.npy").write_text("not an array")
+    detector = Precomputed(features=str(tmp_path))
+    assert [(video.name, video.seconds) for video in stored_videos(tmp_path)] == [("a", 3), ("b", 1), ("c", 0)]
+    assert_allclose(detector.describe(Clip("a.mp4", Span(1, 60)))["features"], [[0.6, 0.8], [1, 0]])
+    for name, cause in {"b": "not a finite number", "c": "not an array"}.items():
+        with pytest.raises(MediaError, match=cause):
+            detector.describe(Clip(name, Span(0, 60)))
+
+
+@pytest.mark.parametrize("split", [1, 600])
+def test_among_many_videos_the_nearest_frames_are_looked_up(split):
+    vectors = np.random.default_rng(0).normal(size=(1003, 1, 8)).astype(np.float32) / 6
+    videos = [{"times": np.zeros(1), "features": one} for one in vectors[:1001]]
+    detector, query = Precomputed(features="unread", neighbours=3), {"features": vectors[1001:, 0]}
+    stacks = [Stack.of(detector, part) for part in (videos[:split], videos[split:])]
+    found = zip(detector.look_up(query, np.arange(2), stacks), (0, split), strict=True)
+    hits = {(row, first + col) for own, first in found for row, col in zip(own.rows, own.cols, strict=True)}
+    assert hits == {(n, col) for n in (0, 1) for col in np.argsort(vectors[:1001, 0] @ vectors[1001 + n, 0])[-3:]}
+    assert detector.look_up(query, np.arange(2), stacks[:1]) is None

@@ -10,6 +10,7 @@ from msvsm_datasets.standin import make
 from msvsm_datasets.standin.ccweb import CcWebRecipe
 from msvsm_datasets.standin.muscle import MuscleRecipe
 from msvsm_eval.cli.commands import app
+from msvsm_eval.report import overview, writing
 
 
 class Outcome(NamedTuple):
@@ -47,6 +48,13 @@ def benchmark(command, tmp_path, tmp_path_factory):
 def tiny_stand_ins(monkeypatch):
     monkeypatch.setitem(make.RECIPES["muscle"], "small", MuscleRecipe(2, 27, 25, (1, 0), (1,), (3, 4), 4))
     monkeypatch.setitem(make.RECIPES["ccweb"], "small", CcWebRecipe(2, 1, 1, 3, 4))
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing is most of a tiny run's time."""
+    for module in (writing, overview):
+        monkeypatch.setattr(module, "write_figures", lambda *_: [])
 
 
 @pytest.fixture(scope="session")

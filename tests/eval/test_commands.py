@@ -12,21 +12,13 @@ import pytest
 from footage import frame_at
 from msvsm.errors import ConfigError, DataError, StorageError
 from msvsm.plugins import installed
-from msvsm_eval.harness.variants import configurations
-from msvsm_eval.report import writing
+from msvsm_eval.harness.variants import variants
 
 SMALL_FRAMES = ("--set", "detectors.picture.pixels=9000")
 
 
 def names_in(folder):
     return {path.name for path in folder.iterdir()}
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing is most of a tiny run's time."""
-    monkeypatch.setattr(writing, "figures_of", lambda *_: [])
-    monkeypatch.setattr(writing, "figure_of", lambda _: {})
 
 
 def test_muscle_runs_the_paper_from_generated_video_to_report(benchmark, tiny_stand_ins, tmp_path):
@@ -119,6 +111,8 @@ def test_any_name_stays_text(benchmark, command, own_videos, tmp_path):
         assert "<b>" not in (out / page).read_text() and "=&lt;b&gt;" in (out / page).read_text()
     assert r"=\textless{}b\textgreater{}\$\textbackslash{}x\{\&\%\_\textbar{}" in (out / "tables/cost.tex").read_text()
     assert r"| =\<b\>\$\\x{\&%\_\|" in (out / "tables/cost.md").read_text()
+    command("report", out, "--out", tmp_path / "again")
+    assert json.loads((tmp_path / "again/results.json").read_text())["runs"] == results["runs"]
     for path in out.rglob("*.csv"):
         with path.open(errors="surrogateescape", newline="") as file:
             assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
@@ -147,7 +141,7 @@ def test_a_report_replaces_its_own_files_and_no_others(benchmark, no_figures, ow
         (("--sweep", "search.min_score"), ConfigError, "expected KEY=VALUE"),
         (("--sweep", "search.min_score=0.5,high"), ConfigError, "search.min_score.*'high'"),
         (("--queries", "hit,9"), DataError, "has no query 9"),
-        (("--dataset", "fivr"), DataError, "annotations only"),
+        (("--label", "paper=ours"), ConfigError, "nothing is named paper; there are default"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(benchmark, own_videos, tmp_path, words, error, cause):
@@ -158,7 +152,7 @@ def test_a_mistake_is_refused_before_anything_is_written(benchmark, own_videos, 
 
 def test_every_swept_configuration_has_a_name_of_its_own():
     sweeps = ["detectors.picture.matcher.fine=true,false", "detectors.sound.matcher.fine=false", "fusion.plugin=both"]
-    configs = configurations(["paper", "PAPER"], sweeps=sweeps)
+    configs = [variant.config for variant in variants(["paper", "PAPER"], sweeps=sweeps)]
     name = "paper picture.matcher.fine={} sound.matcher.fine=false plugin=both"
     assert [config.name for config in configs] == [name.format(v) + n for n in ("", " (2)") for v in ("true", "false")]
     assert [config.matchers["picture"].fine for config in configs] == [True, False] * 2

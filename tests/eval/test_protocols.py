@@ -2,11 +2,15 @@ import json
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from footage import SHARED, needs_shared
 from msvsm.plugins import load_plugin
 from msvsm.records import Match
 from msvsm_datasets.predictions import read_predictions, whole_pair
+from msvsm_eval.metrics.boxes import time_f1_counts
+from msvsm_eval.metrics.ranking import best_scores
 from msvsm_eval.protocols import score
 from msvsm_eval.protocols.ccweb import pair_scores
 from msvsm_eval.protocols.muscle import attempted_tasks
@@ -67,10 +71,14 @@ def test_muscle_by_hand(tmp_path):
         Match("ST2Query2", "movie3", 0, 50, 0, 50),
     ]
     scores = score(muscle, said)
-    assert scores.headline == pytest.approx({"Q": 2 / 5, "QS": (2 - 1) / 3, "QF": 1 - (10 + 20 + 10 + 10) / 100})
+    assert scores.headline == pytest.approx(
+        {"Q": 2 / 5, "QS": (2 - 1) / 3, "QF": 1 - (10 + 20 + 10 + 10) / 100, "Time F1": 2 * (20 + 50) / (100 + 90)}
+    )
+    shifted = [replace(true, ref_start=true.ref_start + 600, ref_end=true.ref_end + 600) for true in muscle.segments]
+    assert [score(muscle, shifted).values[key] for key in ("qf", "time_f1")] == [1, 0]
     assert [copy.true.query_id for copy in scores.misses] == ["ST1Query2", "ST1Query5", "ST2Query1"]
     assert [match.ref_id for match in scores.false_alarms] == ["movie1", "outside the data set", "movie3"]
-    assert score(muscle, []).headline == {"Q": 2 / 5, "QS": 0, "QF": 0}
+    assert score(muscle, []).headline == {"Q": 2 / 5, "QS": 0, "QF": 0, "Time F1": 0}
     assert score(muscle, [said[7]] * 9).headline["QS"] == 0
 
 
@@ -124,7 +132,7 @@ def test_custom_by_hand(tmp_path):
         "false_pairs": 1,
         "false_alarms_per_hour": None,
         "qs": 0,
-        "time_f1": 2 * 9 / (20 + 10),
+        "time_f1": 2 * (9 + 9) / (2 * 20 + 10 + 13),
         "median_edge_error_s": 1,
         "copies": 2,
         "by_edit": {"blur": 0.5, "crop": 1},
@@ -143,3 +151,35 @@ def test_vcdb_takes_a_pair_either_way_round(tmp_path):
     values = score(loaded("vcdb", tmp_path, files), said).values
     expected = {"precision": 1, "recall": 2 / 3, "segment_precision": 2 / 3, "segment_recall": 2 / 3, "map": 0.5 / 3}
     assert {key: values[key] for key in expected} == pytest.approx(expected, abs=1e-6)
+    both_ways = [*said, Match("c", "a", 0, 5, 0, 5, 0.8)]
+    assert score(loaded("vcdb", tmp_path), both_ways).values["segment_precision"] == 2 / 3
+
+
+@needs_shared
+def test_fivrs_own_json_scores_as_the_same_ranking_does(tmp_path):
+    fivr = loaded("fivr", BENCHMARKS / "fivr")
+    rows = list(read_predictions(fivr.root / "golden/predictions.csv", fivr))
+    (tmp_path / "run.JSON").write_text(json.dumps(best_scores(rows)))
+    assert score(fivr, read_predictions(tmp_path / "run.JSON", fivr)).values == score(fivr, rows).values
+
+
+boxes = st.lists(st.tuples(st.sampled_from("ab"), *[st.integers(0, 12)] * 2, *[st.integers(1, 6)] * 2), max_size=5).map(
+    lambda rows: [Match("q", ref, q, q + dq, r, r + dr) for ref, q, r, dq, dr in rows]
+)
+
+
+@given(boxes, boxes)
+def test_time_f1_counts_the_seconds_of_both_videos(truth, said):
+    def cells(matches):
+        return {
+            (one.ref_id, q, r)
+            for one in matches
+            for q in range(one.query_start, one.query_end)
+            for r in range(one.ref_start, one.ref_end)
+        }
+
+    def seconds(cells):
+        return len({(ref, q) for ref, q, _ in cells}) + len({(ref, r) for ref, _, r in cells})
+
+    shared = seconds(cells(truth) & cells(said))
+    assert time_f1_counts(truth, said) == (2 * shared, seconds(cells(truth)) + seconds(cells(said)))

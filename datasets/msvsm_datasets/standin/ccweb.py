@@ -18,7 +18,6 @@ from msvsm_datasets.standin.plan import (
     Plan,
     Source,
     Stretch,
-    Video,
     excerpt,
     length,
     originals_and_others,
@@ -108,8 +107,7 @@ def _list_video(plan: Plan, topic: int, name: str, label: str) -> None:
 
 def _add_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, Passage]], rng: Random) -> None:
     paths = list_topic(plan, number, [(label, edits, str(rng.choice(FORMATS))) for label, edits, _ in entries])
-    passages = [passage for *_, passage in entries]
-    plan.batches.append([Video(path, [p], int(rng.integers(2**63))) for path, p in zip(paths, passages, strict=True)])
+    plan.add({path: [passage] for path, (*_, passage) in zip(paths, entries, strict=True)}, rng)
 
 
 def _shots(sources: Sequence[Source], count: int, rng: Random) -> list[Cut]:

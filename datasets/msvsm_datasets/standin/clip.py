@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import av
 import cv2
 import numpy as np
+from av.container import OutputContainer
 from numpy.typing import NDArray
 
 WIDTH, HEIGHT = 320, 240
@@ -38,6 +39,19 @@ class Clip:
         samples = slice(first * SAMPLES_A_FRAME, (first + count) * SAMPLES_A_FRAME)
         return Clip(self.frames[first : first + count], self.sound[samples])
 
+    def played(self, speed: float) -> Clip:
+        """Faster or slower, as a tape would be: the pitch changes too."""
+        if speed == 1:
+            return self
+        count = round(len(self.frames) / speed)
+        shown = np.minimum(np.arange(count) * speed + 0.5, len(self.frames) - 1).astype(int)
+        return Clip([self.frames[number] for number in shown], resampled(self.sound, speed, count * SAMPLES_A_FRAME))
+
+
+def resampled(sound: Sound, step: float, samples: int) -> Sound:
+    """So many samples, read `step` apart. Past its end, `sound` is silent."""
+    return np.interp(np.arange(samples) * step, np.arange(len(sound)), sound, right=0).astype(np.float32)
+
 
 def joined(clips: Sequence[Clip]) -> Clip:
     return Clip([frame for clip in clips for frame in clip.frames], np.concatenate([clip.sound for clip in clips]))
@@ -47,9 +61,10 @@ def joined(clips: Sequence[Clip]) -> Clip:
 class Encoding:
     """How a file is compressed. The codecs follow from its extension."""
 
-    kbps: int = 450
+    kbps: int = 450  # 0 leaves the picture out
     size: tuple[int, int] = (WIDTH, HEIGHT)
-    sound_kbps: int = 64
+    sound_kbps: int = 64  # 0 leaves the sound out
+    crf: float | None = None  # H.264 at this constant quality, in place of `kbps`
 
 
 def encoded(clips: Iterable[Clip], extension: str, encoding: Encoding) -> bytes:
@@ -57,23 +72,39 @@ def encoded(clips: Iterable[Clip], extension: str, encoding: Encoding) -> bytes:
     file = io.BytesIO()
     layout, picture_codec, sound_codec = FORMATS[extension]
     with av.open(file, "w", layout, container_options={"fflags": "+bitexact"}) as container:
-        # One thread, so that a seed gives the same bytes on any number of cores.
-        options = {"threads": "1", "g": str(2 * FPS)} | ({"preset": "superfast"} if picture_codec == "libx264" else {})
-        picture = container.add_stream(picture_codec, rate=FPS, options=options)
-        sound = container.add_stream(sound_codec, rate=SOUND_RATE, layout="mono")
-        assert isinstance(picture, av.VideoStream) and isinstance(sound, av.AudioStream)
-        picture.codec_context.width, picture.codec_context.height = encoding.size
-        picture.codec_context.bit_rate = 1000 * encoding.kbps
-        sound.codec_context.bit_rate = 1000 * encoding.sound_kbps
+        picture = _picture_stream(container, picture_codec, encoding) if encoding.kbps else None
+        sound = _sound_stream(container, sound_codec, encoding) if encoding.sound_kbps else None
         written = 0
         for second in (clip.part(first, FPS) for clip in clips for first in range(0, len(clip.frames), FPS)):
-            for number, image in enumerate(second.frames, start=written):
-                container.mux(picture.encode(_video_frame(image, number, encoding.size)))
-            container.mux(sound.encode(_sound_frame(second.sound, written * SAMPLES_A_FRAME)))
+            if picture:
+                for number, image in enumerate(second.frames, start=written):
+                    container.mux(picture.encode(_video_frame(image, number, encoding.size)))
+            if sound:
+                container.mux(sound.encode(_sound_frame(second.sound, written * SAMPLES_A_FRAME)))
             written += len(second.frames)
-        container.mux(picture.encode(None))
-        container.mux(sound.encode(None))
+        for stream in (picture, sound):
+            if stream:
+                container.mux(stream.encode(None))
     return file.getvalue()
+
+
+def _picture_stream(container: OutputContainer, codec: str, encoding: Encoding) -> av.VideoStream:
+    # One thread, so that a seed gives the same bytes on any number of cores.
+    options = {"threads": "1", "g": str(2 * FPS)} | ({"preset": "superfast"} if codec == "libx264" else {})
+    stream = container.add_stream(
+        codec, rate=FPS, options=options | ({"crf": f"{encoding.crf}"} if encoding.crf else {})
+    )
+    assert isinstance(stream, av.VideoStream)
+    stream.codec_context.width, stream.codec_context.height = encoding.size
+    stream.codec_context.bit_rate = 0 if encoding.crf else 1000 * encoding.kbps
+    return stream
+
+
+def _sound_stream(container: OutputContainer, codec: str, encoding: Encoding) -> av.AudioStream:
+    stream = container.add_stream(codec, rate=SOUND_RATE, layout="mono")
+    assert isinstance(stream, av.AudioStream)
+    stream.codec_context.bit_rate = 1000 * encoding.sound_kbps
+    return stream
 
 
 def _video_frame(image: Image, number: int, size: tuple[int, int]) -> av.VideoFrame:

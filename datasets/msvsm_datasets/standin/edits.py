@@ -1,4 +1,4 @@
-"""The edits that copies carry. Each takes a clip and a random generator, which draws its strength."""
+"""The edits that copies carry. Each takes a clip and a random generator, which draws any strength not given."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from msvsm_datasets.standin.clip import FPS, HEIGHT, SOUND_RATE, WIDTH, Clip, Encoding
+from msvsm_datasets.standin.clip import FPS, HEIGHT, SOUND_RATE, WIDTH, Clip, Encoding, Image
 from msvsm_datasets.standin.music import music
 from msvsm_datasets.standin.scenes import generated_sources
 
@@ -32,19 +32,20 @@ def grey(clip: Clip, rng: Random) -> Clip:
     return _showing(clip, (cv2.transform(frame, luma) for frame in clip.frames))
 
 
-def blur(clip: Clip, rng: Random) -> Clip:
-    sigma = rng.uniform(1.2, 2)
+def blur(clip: Clip, rng: Random, sigma: float | None = None) -> Clip:
+    sigma = sigma or rng.uniform(1.2, 2)
     return _showing(clip, (cv2.GaussianBlur(frame, (0, 0), sigma) for frame in clip.frames))
 
 
-def noise(clip: Clip, rng: Random) -> Clip:
-    grain = rng.normal(128, rng.uniform(8, 14), (2 * HEIGHT, WIDTH, 3)).clip(0, 255).astype(np.uint8)
+def noise(clip: Clip, rng: Random, deviation: float | None = None) -> Clip:
+    grain = rng.normal(128, deviation or rng.uniform(8, 14), (2 * HEIGHT, WIDTH, 3)).clip(0, 255).astype(np.uint8)
     grains = (grain[top : top + HEIGHT] for top in rng.integers(HEIGHT, size=len(clip.frames)))
     return _showing(clip, (cv2.addWeighted(f, 1, g, 1, -128) for f, g in zip(clip.frames, grains, strict=True)))
 
 
-def crop(clip: Clip, rng: Random) -> Clip:
-    width, height = (rng.uniform(0.75, 0.9) * np.array(_SIZE)).astype(int)
+def crop(clip: Clip, rng: Random, cut: float | None = None) -> Clip:
+    """Without the share `cut` of its width and of its height."""
+    width, height = ((1 - cut if cut else rng.uniform(0.75, 0.9)) * np.array(_SIZE)).astype(int)
     left, top = rng.integers((WIDTH - width + 1, HEIGHT - height + 1))
     return _showing(clip, (cv2.resize(frame[top : top + height, left : left + width], _SIZE) for frame in clip.frames))
 
@@ -92,13 +93,37 @@ def camcording(clip: Clip, rng: Random) -> Clip:
     return degraded_sound(_showing(clip, frames), rng)
 
 
-def inset(clip: Clip, rng: Random) -> Clip:
-    """Shrunk to about half its width, over a generated video."""
-    width, height = (rng.uniform(0.45, 0.6) * np.array(_SIZE)).astype(int)
+def inset(clip: Clip, rng: Random, shrinking: float | None = None) -> Clip:
+    """Shrunk, by default to about half its width, over a generated video."""
+    width, height = ((1 / shrinking if shrinking else rng.uniform(0.45, 0.6)) * np.array(_SIZE)).astype(int)
     left, top = rng.integers(10, (WIDTH - width - 10, HEIGHT - height - 10))
-    behind = generated_sources(int(rng.integers(2**63)), 1)[0].read(0, len(clip.frames)).frames
+    behind = _other_frames(clip, rng)
     shrunk = (cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA) for frame in clip.frames)
     return _showing(clip, (_pasted(small, frame, left, top) for small, frame in zip(shrunk, behind, strict=True)))
+
+
+def gamma(clip: Clip, rng: Random, exponent: float) -> Clip:
+    """Darker or lighter."""
+    table = (255 * np.linspace(0, 1, 256) ** exponent ** rng.choice((-1.0, 1.0))).round().astype(np.uint8)
+    return _showing(clip, (cv2.LUT(frame, table) for frame in clip.frames))
+
+
+def rotation(clip: Clip, rng: Random, degrees: float | None = None) -> Clip:
+    turn = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), rng.choice((-1, 1)) * (degrees or rng.uniform(4, 15)), 1)
+    return _showing(clip, (cv2.warpAffine(frame, turn, _SIZE) for frame in clip.frames))
+
+
+def overlay(clip: Clip, rng: Random, covered: float | None = None) -> Clip:
+    """The share `covered` of the frame is hidden behind a generated video."""
+    width, height = (np.sqrt(covered or rng.uniform(0.1, 0.2)) * np.array(_SIZE)).astype(int)
+    left, top = rng.integers((WIDTH - width + 1, HEIGHT - height + 1))
+    pairs = zip(_other_frames(clip, rng), clip.frames, strict=True)
+    return _showing(clip, (_pasted(front[:height, :width], frame, left, top) for front, frame in pairs))
+
+
+def other_camera(clip: Clip, rng: Random) -> Clip:
+    """Half of the view, at an angle and in other colours: as near as one camera's footage comes to a second's."""
+    return camcording(colour(crop(clip, rng, 0.5), rng), rng)
 
 
 def dubbed(clip: Clip, rng: Random) -> Clip:
@@ -127,6 +152,9 @@ EDITS: dict[str, Callable[[Clip, Random], Clip]] = {
         subtitles,
         camcording,
         inset,
+        rotation,
+        overlay,
+        other_camera,
         dubbed,
         degraded_sound,
     )
@@ -141,6 +169,10 @@ ENCODINGS = {
 
 def _showing(clip: Clip, frames: Iterable[np.ndarray]) -> Clip:
     return replace(clip, frames=list(frames))
+
+
+def _other_frames(clip: Clip, rng: Random) -> list[Image]:
+    return generated_sources(int(rng.integers(2**63)), 1)[0].read(0, len(clip.frames)).frames
 
 
 def _pasted(patch: np.ndarray, frame: np.ndarray, left: int, top: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from msvsm.errors import DataError, MediaError
 from msvsm.media import Needs, VideoFile
 from msvsm.records import Problem, Span
 from msvsm_datasets.base import videos_under
-from msvsm_datasets.standin.clip import FPS, HEIGHT, SAMPLES_A_FRAME, SOUND_RATE, WIDTH, Clip, Image
+from msvsm_datasets.standin.clip import FPS, HEIGHT, SAMPLES_A_FRAME, SOUND_RATE, WIDTH, Clip, Image, resampled
 from msvsm_datasets.standin.music import music
 from msvsm_datasets.standin.parts import Part, Scenes
 
@@ -45,8 +45,7 @@ class Footage:
             raise DataError(f"{self.path}: shows no picture at {first / FPS:.1f} s; move it out of the footage")
         heard, samples = np.concatenate([clip.sound for clip in clips]), frames * SAMPLES_A_FRAME
         if len(heard) and heard.std() > SILENCE:
-            moments = np.arange(samples) * (media.SOUND_RATE / SOUND_RATE)
-            sound = np.interp(moments, np.arange(len(heard)), heard, right=0).astype(np.float32)
+            sound = resampled(heard, media.SOUND_RATE / SOUND_RATE, samples)
         else:
             sound = music(crc32(os.fsencode(self.path.name), first), samples)
         return Clip((images + images[-1:] * frames)[:frames], sound)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from msvsm.errors import DataError
+from msvsm.support.names import clock
 from msvsm_datasets.base import edit_key
 from msvsm_datasets.muscle import NOT_A_COPY, ST1_FILE, ST2_FILE
 from msvsm_datasets.standin.clip import FPS
@@ -16,7 +17,6 @@ from msvsm_datasets.standin.plan import (
     Passage,
     Plan,
     Source,
-    Video,
     excerpt,
     length,
     originals_and_others,
@@ -116,7 +116,7 @@ class _Planner:
     next_movie: Iterator[str]
 
     def add(self, name: str, passages: Sequence[Passage]) -> None:
-        self.plan.batches.append([Video(f"{name}.mpg", passages, int(self.rng.integers(2**63)))])
+        self.plan.add({f"{name}.mpg": passages}, self.rng)
 
     def add_st1(self, query: str, edits: str, *, is_copy: bool) -> None:
         movie, _, cuts = self._copy(query, edits) if is_copy else (NOT_A_COPY, 0, self._unrelated(SHORTEST_COPY))
@@ -129,8 +129,8 @@ class _Planner:
             start = sum(length(passage.cuts) for passage in passages) // FPS
             movie, movie_start, cuts = self._copy(query, edits)
             passages += [Passage(cuts, edits.split("+")), self._gap()]
-            times = _clock(start), _clock(start + length(cuts) // FPS)
-            self.plan.annotate(ST2_FILE, query, *times, movie, "0" + _clock(movie_start), separator=" ")
+            times = clock(start), clock(start + length(cuts) // FPS)
+            self.plan.annotate(ST2_FILE, query, *times, movie, "0" + clock(movie_start), separator=" ")
         self.add(f"st2/{query}", passages)
 
     def _copy(self, query: str, edits: str) -> tuple[str, int, list[Cut]]:
@@ -154,7 +154,3 @@ class _Planner:
         while remaining := seconds * FPS - length(cuts):
             cuts.append(some_stretch(next(self.others), min(remaining, 13 * FPS), self.rng).whole())
         return cuts
-
-
-def _clock(seconds: int) -> str:
-    return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -61,14 +61,28 @@ class Passage:
     cuts: Sequence[Cut]
     edits: Sequence[str] = ()
     heard: Sequence[Cut] = ()  # other cuts whose sound replaces theirs
+    speed: float = 1.0
+
+    @property
+    def frames(self) -> int:
+        return round(length(self.cuts) / self.speed)
 
     def render(self, read: Reader, rng: Random) -> Clip:
-        clip = _spliced(self.cuts, read)
+        clip = _spliced(self.cuts, read).played(self.speed)
         if self.heard:
             clip = Clip(clip.frames, np.resize(_spliced(self.heard, read).sound, len(clip.sound)))
         for name in self.edits:
             clip = clip if name in ENCODINGS else EDITS[name](clip, rng)
         return clip
+
+
+class File(Protocol):
+    """A planned file of a stand-in."""
+
+    @property
+    def path(self) -> str: ...
+
+    def render(self, read: Reader) -> bytes: ...
 
 
 @dataclass(frozen=True)
@@ -97,16 +111,38 @@ class Unchanged:
 
 @dataclass
 class Plan:
-    batches: list[list[Video | Unchanged]] = field(default_factory=list)  # a batch's videos share material
+    batches: list[list[File]] = field(default_factory=list)  # a batch's videos share material
     annotations: dict[str, str] = field(default_factory=dict)  # text by file name
     edits: dict[str, str] = field(default_factory=dict)  # as in `StandIn`
+    queries: list[str] = field(default_factory=list)  # for a benchmark that lists each pair to compare
     distractors: dict[str, Path] = field(default_factory=dict)  # the file behind each name
 
     def annotate(self, name: str, *values: object, separator: str) -> None:
         self.annotations[name] = self.annotations.get(name, "") + separator.join(map(str, values)) + "\n"
 
+    def add(self, videos: Mapping[str, Sequence[Passage]], rng: Random) -> None:
+        """Add videos, by their paths, that share material."""
+        self.batches.append([Video(path, passages, int(rng.integers(2**63))) for path, passages in videos.items()])
+
     def rows(self, name: str) -> int:
         return self.annotations.get(name, "").count("\n")
+
+
+class Reel:
+    """Hands out material from `sources` in turn. Unless it `loops`, it gives no frame twice, and may run out."""
+
+    def __init__(self, sources: Sequence[Source], *, loops: bool = False) -> None:
+        self._unused, self._loops = deque((source, 0) for source in sources), loops
+
+    def take(self, frames: int) -> list[Cut]:
+        cuts: list[Cut] = []
+        while self._unused and (remaining := frames - length(cuts)):
+            source, first = self._unused.popleft()
+            taken = min(remaining, source.frames - first)
+            cuts.append(Stretch(source, first, taken).whole())
+            if self._loops or first + taken < source.frames:
+                self._unused.append((source, (first + taken) % source.frames))
+        return cuts
 
 
 class Recipe(Protocol):
@@ -122,7 +158,7 @@ class Recipe(Protocol):
         """Annotate a further reference that nothing copies, and give its file's name. They are numbered from 0."""
 
 
-def render_batch(videos: Sequence[Video | Unchanged]) -> dict[str, bytes]:
+def render_batch(videos: Sequence[File]) -> dict[str, bytes]:
     read: Reader = cache(Stretch.read) if len(videos) > 1 else Stretch.read
     return {video.path: video.render(read) for video in videos}
 
@@ -150,6 +186,10 @@ def some_stretch(source: Source, frames: int, rng: Random) -> Stretch:
     """At most `frames` frames, from anywhere in `source`."""
     frames = min(frames, source.frames)
     return Stretch(source, int(rng.integers(source.frames - frames + 1)), frames)
+
+
+def random_name(alphabet: str, letters: int, rng: Random) -> str:
+    return "".join(rng.choice(list(alphabet), letters))
 
 
 def shuffled(items: Sequence[Item], rng: Random) -> list[Item]:

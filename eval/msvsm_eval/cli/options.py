@@ -10,12 +10,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from msvsm_datasets.standin.parts import Part
+
 
 class Imitable(StrEnum):
     """The benchmarks that have a stand-in."""
 
     MUSCLE = "muscle"
     CCWEB = "ccweb"
+    VCDB = "vcdb"
+    VCSL = "vcsl"
+    FIVR = "fivr"
+    VSC22 = "vsc22"
 
 
 class Size(StrEnum):
@@ -36,6 +42,11 @@ Queries = Annotated[str, Option(metavar="1,5", help="Only these queries, by numb
 Out = Annotated[Path | None, Option(help="The folder for the report.", show_default="results/<command>")]
 Cache = Annotated[Path | None, Option(help="The folder that keeps features.", show_default="your cache folder")]
 Frames = Annotated[bool, Option(help="Show frames of the videos in the report.")]
+Labels = Annotated[list[str] | None, Option("--label", metavar="NAME=LABEL", help="Rename a configuration.")]
+Note = Annotated[str, Option(metavar="TEXT", help="Words on the data, for the top of each page.", show_default=False)]
+Stamp = Annotated[bool, Option(help="Name the data on each figure. A stand-in's figures always do.")]
+Footage = Annotated[Path | None, Option(help="Cut from the videos in this folder; else generate scenes.")]
+FootagePart = Annotated[Part, Option(help="Use a third of the footage's scenes, the other two thirds, or all.")]
 Jobs = Annotated[
     int | None, Option(min=0, metavar="N", help="Worker processes; 0 works in this one.", show_default="one a core")
 ]
@@ -61,5 +72,8 @@ class Request:
     frames: bool
     jobs: int | None
     scheduler: str | None
+    labels: Sequence[str] | None = None
+    note: str = ""
+    stamp: bool = True
     seed: int = 1
     within_topic: bool = False

@@ -28,7 +28,7 @@ def print_scores(
 ) -> None:
     dataset: Dataset = load_plugin("datasets", benchmark.lower())(root)
     provenance = dataset.provenance
-    predictions: Iterable[Match] = _checked(read_predictions(path, dataset), dataset, path)
+    predictions: Iterable[Match] = checked(read_predictions(path, dataset), dataset, path)
     if queries or present_only:
         if not isinstance(dataset, VideoDataset):
             raise DataError(f"--queries and --present are for data sets that msvsm can run, which {benchmark} is not")
@@ -51,7 +51,7 @@ def print_scores(
         Table("score", path.name, provenance, columns, [list(scores.headline.values())]).print()
 
 
-def _checked(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
+def checked(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
     """Ids of the wrong kind would otherwise score 0 without a word."""
     known, strangers = 0, Counter[str]()
     for match in predictions:

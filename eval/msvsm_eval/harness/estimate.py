@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
@@ -14,7 +14,7 @@ from msvsm.config import Config
 from msvsm.library import Index
 from msvsm.support.output import OutputFolder
 from msvsm.work.jobs import Workers
-from msvsm_datasets.base import Files
+from msvsm_datasets.base import Files, size_of
 from msvsm_datasets.standin.clip import FPS, Encoding, encoded
 from msvsm_datasets.standin.scenes import generated_sources
 from msvsm_eval.harness.subset import Subset
@@ -35,11 +35,6 @@ class Estimate:
         refs, queries = size_of(subset.refs.values()) / sampled, size_of(subset.queries.values()) / sampled
         # The references' features are on disk twice: in the cache, and in the index while the run lasts.
         return cls(cpu_seconds * (refs + queries), index_bytes * (2 * refs + queries))
-
-
-def size_of(videos: Iterable[Files]) -> int:
-    paths = (path for files in videos for path in (files if isinstance(files, tuple) else [files]))
-    return sum(path.stat().st_size for path in paths if path.exists())
 
 
 def sample_of(videos: Mapping[str, Files]) -> dict[str, Files]:

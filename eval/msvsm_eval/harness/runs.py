@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import os
+import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import loky
 
 from msvsm.config import Config
 from msvsm.errors import DataError
@@ -17,30 +26,23 @@ from msvsm.records import Costs, Match, Problem
 from msvsm.search import Detection
 from msvsm.support.output import failing_as_storage
 from msvsm.work.jobs import Workers
-from msvsm_datasets.base import Files, source_of
+from msvsm_datasets.base import Files, size_of, source_of
 from msvsm_eval.harness.estimate import Estimate, sample_of, warm_up
 from msvsm_eval.harness.subset import Subset
+from msvsm_eval.harness.variants import SweepPoint, Variant
 from msvsm_eval.metrics.segments import pair_of
-from msvsm_eval.protocols import score
-from msvsm_eval.protocols.ccweb import pair_scores
+from msvsm_eval.protocols import as_predictions, score
 from msvsm_eval.protocols.scores import Scores
+
+_PACKAGES = ("msvsm", "av", "librosa", "numpy", "opencv-python-headless", "scipy")
 
 
 @dataclass(frozen=True)
-class Run:
-    config: Config
-    predictions: list[Match]  # rejected ones too
-    scores: Scores
+class Expense:
     indexing: Costs
     searching: Costs
     wall_seconds: float
     index_bytes: int
-    problems: list[Problem]
-    example: Detection | None  # how one copy was found
-
-    @property
-    def name(self) -> str:
-        return self.config.name
 
     @property
     def cpu_by_stage(self) -> dict[str, float]:
@@ -55,6 +57,59 @@ class Run:
     def cpu_seconds(self) -> float:
         return sum(self.cpu_by_stage.values())
 
+    def cpu_in(self, *stages: str) -> float:
+        """The seconds of the stages whose names start with one of these."""
+        return sum(seconds for stage, seconds in self.cpu_by_stage.items() if stage.startswith(stages))
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that is known of a run beside its predictions. Of another method's, that is only its name."""
+
+    name: str
+    settings: dict[str, Any] | None = None
+    point: SweepPoint | None = None
+    expense: Expense | None = None
+    problems: list[Problem] = field(default_factory=list)  # by their paths within the data set
+    query_seconds: dict[str, float] = field(default_factory=dict)
+    command: str = ""
+    machine: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    key: str = ""  # equal for runs of one configuration on the same videos
+
+
+@dataclass(frozen=True)
+class Run:
+    record: Record
+    predictions: list[Match]  # rejected ones too
+    scores: Scores
+    example: Detection | None = None  # how one copy was found
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def cpu_seconds(self) -> float | None:
+        return self.record.expense.cpu_seconds if self.record.expense else None
+
+    def named(self, name: str) -> Run:
+        return replace(self, record=replace(self.record, name=name))
+
+
+def without_folders(value: Any) -> Any:
+    """Settings or a word of a command with only the last part of each absolute path, since reports get published."""
+    if isinstance(value, dict):
+        return {key: without_folders(own) for key, own in value.items()}
+    if not isinstance(value, str) or not value:
+        return value
+    key, equals, rest = value.partition("=")
+    return Path(value).name if Path(value).is_absolute() else key + equals + without_folders(rest)
+
+
+def uses_align(settings: Mapping[str, Any] | None) -> bool:
+    return any(slot["matcher"]["plugin"] == "align" for slot in (settings or {}).get("detectors", {}).values())
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -63,28 +118,44 @@ class Bench:
     subset: Subset
     workers: Workers
     cache: Path
+    command: str = ""
     on_estimate: Callable[[Estimate], None] = lambda _: None
 
-    def run(self, config: Config, *, example: bool = False) -> Run:
+    def key(self, config: Config) -> str:
+        """A hash of the configuration, of the models and files that it reads, and of the videos' names and sizes."""
         subset = self.subset
-        config = config.for_retrieval() if subset.is_retrieval else config
+        shapings = [config.shaping(slot, queries=True) for slot in config.describers]
+        sizes = [{name: size_of([files]) for name, files in side.items()} for side in (subset.queries, subset.refs)]
+        return hashlib.sha256(json.dumps([config.as_table(), shapings, sizes, _versions()]).encode()).hexdigest()
+
+    def run(self, variant: Variant, *, example: bool = False) -> Run:
+        subset = self.subset
+        config = variant.config.for_retrieval() if subset.is_retrieval else variant.config
         with self.workers, scratch_in(self.cache) as folder:
             warm_up(Path(folder, "warm"), config, self.workers, self.cache, subset.dataset.root)
             began = time.monotonic()
             index = Index(Path(folder, "index"), config, jobs=self.workers, cache=self.cache)
             indexing, problems = self._add_references(index)
             found = index.examine(_sources(subset.queries), among=subset.among)
-            problems += _by_path(found.problems, subset.queries)
+            problems += self._by_path(found.problems, subset.queries)
             if not found.seconds:
                 raise DataError(f"no query could be searched for; {problems[-1].path}: {problems[-1].cause}")
-            wall_seconds = time.monotonic() - began
-            sees = any(detector.evidence == "picture" for detector in config.detectors.values())
-            predictions = pair_scores(found.matches, needs_picture=sees) if subset.is_retrieval else found.matches
-            scores = score(subset.dataset, predictions)
-            sighting = self._example(index, found, scores) if example else None
-            return Run(
-                config, predictions, scores, indexing, found.costs, wall_seconds, index.size(), problems, sighting
+            record = Record(
+                config.name,
+                without_folders(config.as_table()),
+                variant.point,
+                Expense(indexing, found.costs, time.monotonic() - began, index.size()),
+                list(dict.fromkeys(problems)),
+                found.seconds,
+                self.command,
+                f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
+                _versions(),
+                self.key(variant.config),
             )
+            sees = any(detector.evidence == "picture" for detector in config.detectors.values())
+            predictions = as_predictions(subset.dataset, found.matches, needs_picture=sees)
+            scores = score(subset.dataset.lasting(found.seconds), predictions)
+            return Run(record, predictions, scores, self._example(index, found, scores) if example else None)
 
     def _add_references(self, index: Index) -> tuple[Costs, list[Problem]]:
         """A few go first, and tell what the rest will cost."""
@@ -93,12 +164,22 @@ class Bench:
         index.add([])
         empty = index.size()
         first = index.add(_sources(sample))
-        self.on_estimate(
-            Estimate.scaled(self.subset, sample, sum(first.costs.cpu_seconds.values()), index.size() - empty)
-        )
+        if size_of(sample.values()):  # precomputed features have no files to go by
+            spent = sum(first.costs.cpu_seconds.values())
+            self.on_estimate(Estimate.scaled(self.subset, sample, spent, index.size() - empty))
         rest = index.add(_sources({name: files for name, files in refs.items() if name not in sample}))
         rest.costs.add(first.costs)
-        return rest.costs, _by_path(first.problems + rest.problems, refs)
+        return rest.costs, self._by_path(first.problems + rest.problems, refs)
+
+    def _by_path(self, problems: Sequence[Problem], videos: Mapping[str, Files]) -> list[Problem]:
+        """The index knows videos by their ids, and a user by their files."""
+        named = []
+        for problem in problems:
+            file = own[0] if isinstance(own := videos[problem.path], tuple) else own
+            root = self.subset.dataset.root
+            within = isinstance(file, Path) and file.is_relative_to(root)
+            named.append(replace(problem, path=os.path.relpath(str(file), root)) if within else problem)
+        return named
 
     def _example(self, index: Index, found: Examination, scores: Scores) -> Detection | None:
         """Search one pair again, keeping what the matcher saw. For all pairs, that would take too much memory."""
@@ -127,7 +208,6 @@ def _sources(videos: Mapping[str, Files]) -> list[Source]:
     return [source_of(name, files) for name, files in videos.items()]
 
 
-def _by_path(problems: Sequence[Problem], videos: Mapping[str, Files]) -> list[Problem]:
-    """The index knows videos by their ids, and a user by their files."""
-    named = ((problem, videos[problem.path]) for problem in problems)
-    return [replace(problem, path=str(files[0] if isinstance(files, tuple) else files)) for problem, files in named]
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}

@@ -3,38 +3,59 @@
 from __future__ import annotations
 
 import tomllib
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from itertools import product
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, product
+from typing import Any, NamedTuple
 
 from msvsm.config import Config, load_config
 from msvsm.errors import ConfigError
 
 
-def configurations(names: Sequence[str], settings: Sequence[str] = (), sweeps: Sequence[str] = ()) -> list[Config]:
-    """Each has a name of its own, which gives the values swept."""
-    fixed = {key: _value(text) for key, text in (_split("--set", setting) for setting in settings)}
-    swept = {key: _values(text) for key, text in (_split("--sweep", sweep) for sweep in sweeps)}
+@dataclass(frozen=True)
+class SweepPoint:
+    base: str  # the name of the configuration that was swept
+    values: dict[str, Any]  # by the shortest ending of each swept key
+
+
+class Variant(NamedTuple):
+    config: Config
+    point: SweepPoint | None
+
+
+def variants(names: Sequence[str], settings: Sequence[str] = (), sweeps: Sequence[str] = ()) -> list[Variant]:
+    """Each configuration has a name of its own, which gives the values swept."""
+    fixed = {key: _value(text) for key, text in (split("--set", setting) for setting in settings)}
+    swept = {key: _values(text) for key, text in (split("--sweep", sweep) for sweep in sweeps)}
     labels = [_shortest_ending(key, swept) for key in swept]
-    configs = []
-    for name, point in product(dict.fromkeys(names), product(*swept.values())):
-        config = load_config(name, fixed | dict(zip(swept, point, strict=True)))
-        values = (f"{label}={_spelled(value)}" for label, value in zip(labels, point, strict=True))
-        configs.append(replace(config, name=" ".join((config.name, *values))))
-    seen: Counter[str] = Counter()
-    for number, config in enumerate(configs):
-        seen[config.name] += 1
-        if seen[config.name] > 1:
-            configs[number] = replace(config, name=f"{config.name} ({seen[config.name]})")
-    return configs
+    configs, points = [], []
+    for name, values in product(dict.fromkeys(names), product(*swept.values())):
+        configs.append(load_config(name, fixed | dict(zip(swept, values, strict=True))))
+        points.append(SweepPoint(configs[-1].name, dict(zip(labels, values, strict=True))))
+    titles = distinct(" ".join([point.base, *assignments(point.values)]) for point in points)
+    return [
+        Variant(replace(config, name=title), point if swept else None)
+        for config, title, point in zip(configs, titles, points, strict=True)
+    ]
 
 
-def _split(option: str, text: str) -> tuple[str, str]:
+def assignments(values: Mapping[str, Any]) -> list[str]:
+    return [f"{label}={spelled(value)}" for label, value in values.items()]
+
+
+def distinct(names: Iterable[str], pattern: str = "{} ({})") -> list[str]:
+    """The names, with a number on any that came before."""
+    taken: list[str] = []
+    for name in names:
+        numbered = chain([name], (pattern.format(name, number) for number in count(2)))
+        taken.append(next(one for one in numbered if one not in taken))
+    return taken
+
+
+def split(option: str, text: str, form: str = "KEY=VALUE, such as search.min_score=0.6") -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals and value.strip()):
-        raise ConfigError(f"{option} {text}: expected KEY=VALUE, such as search.min_score=0.6")
+        raise ConfigError(f"{option} {text}: expected {form}")
     return key.strip(), value.strip()
 
 
@@ -51,7 +72,7 @@ def _values(text: str) -> list[Any]:
     return values if isinstance(values, list) else [_value(part.strip()) for part in text.split(",")]
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

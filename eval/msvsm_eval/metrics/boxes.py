@@ -30,6 +30,21 @@ def cover(boxes: Sequence[Match], others: Sequence[Match]) -> float:
     return prod(covered) / prod(lengths)
 
 
+def time_f1_counts(truth: Sequence[Match], predictions: Sequence[Match]) -> tuple[float, float]:
+    """The numerator and denominator of the two-sided time F1 = 2 (Iq + Ir) / (Gq + Gr + Lq + Lr).
+
+    On each axis, and summed over pairs of videos, G is the true length, L the predicted length, and I the length
+    that true and predicted boxes share where they meet. So the right stretch of a query, given to the wrong stretch
+    of its reference, earns nothing.
+    """
+    true_boxes, said = by_pair(truth), by_pair(predictions)
+    shared = 0.0
+    for pair, boxes in said.items():
+        met = [(_axes(true), _axes(box)) for true in true_boxes[pair] for box in boxes if meet(true, box)]
+        shared += sum(covered_seconds([clipped(a[axis], b[axis]) for a, b in met]) for axis in (0, 1))
+    return 2 * shared, float(sum(_lengths(boxes).sum() for boxes in (*true_boxes.values(), *said.values())))
+
+
 def matching_average_precision(truth: Sequence[Match], predictions: Sequence[Match]) -> float:
     """VSC22's segment µAP (Pizzi et al., 2023): Σ P ΔR as predictions enter by falling score, equal scores together.
 

@@ -53,6 +53,12 @@ def pairwise_average_precision(scores: Mapping[str, Mapping[str, float]], copies
     return pooled_average_precision([score for refs in scores.values() for score in refs.values()], hits, len(copies))
 
 
+def pairwise_curve(scores: Mapping[str, Mapping[str, float]], copies: set[tuple[str, str]]) -> list[float] | None:
+    """The `precision_recall_curve` of all pairs in one ranking, where among equal scores the wrong ones come first."""
+    ranking = sorted((-score, (q, ref) in copies) for q, refs in scores.items() for ref, score in refs.items())
+    return precision_recall_curve([hit for _, hit in ranking], len(copies)) if copies else None
+
+
 def _precision_at_hits(hits: Sequence[bool]) -> NDArray[np.float64]:
     ranks = np.flatnonzero(hits) + 1
     return np.arange(1, len(ranks) + 1) / ranks

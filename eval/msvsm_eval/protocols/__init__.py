@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import singledispatch
 
 from msvsm.errors import DataError
 from msvsm.records import Match
-from msvsm_datasets.base import Dataset
-from msvsm_eval.protocols import ccweb, custom, fivr, muscle, vcsl, vsc22
+from msvsm_datasets.base import Dataset, VideoDataset
+from msvsm_datasets.muscle import Muscle
+from msvsm_datasets.vsc22 import Vsc22
+from msvsm_eval.protocols import ccweb, custom, fivr, muscle, robustness, vcsl, vsc22
 from msvsm_eval.protocols.scores import Scores
 
 
@@ -25,3 +27,16 @@ score.register(fivr.score_fivr)
 score.register(vcsl.score_vcsl)
 score.register(vcsl.score_vcdb)
 score.register(vsc22.score_vsc22)
+score.register(robustness.score_robustness)
+
+
+def as_predictions(dataset: VideoDataset, matches: list[Match], *, needs_picture: bool) -> list[Match]:
+    """A search's matches, in the form that the benchmark asks for. `needs_picture` is as for `pair_scores`."""
+    if dataset.ranks_videos:
+        return ccweb.pair_scores(matches, needs_picture=needs_picture)
+    return vsc22.with_pairs(matches) if isinstance(dataset, Vsc22) else matches
+
+
+def attempted(dataset: Dataset, predictions: Sequence[Match]) -> Dataset:
+    """The data set without a task that someone else's predictions do not enter, so that the task scores None."""
+    return muscle.attempted_tasks(dataset, predictions) if isinstance(dataset, Muscle) else dataset

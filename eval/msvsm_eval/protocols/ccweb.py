@@ -14,7 +14,7 @@ from msvsm_datasets.ccweb import MISSING, CcWeb, Topic
 from msvsm_datasets.predictions import whole_pair
 from msvsm_eval.metrics.ranking import average_precision, best_scores, precision_recall_curve, ranked
 from msvsm_eval.metrics.segments import by_pair, pair_of
-from msvsm_eval.protocols.scores import Copy, Scores, ratio, recall_by_edit
+from msvsm_eval.protocols.scores import Copy, Scores, missed, ratio, recall_by_edit
 
 
 class Protocol(NamedTuple):
@@ -57,9 +57,10 @@ def score_ccweb(dataset: CcWeb, predictions: Iterable[Match]) -> Scores:
         {f"MAP {name}": value for name, value in values["map"].items()}
         | {"Precision": values["precision"]["cc_web"], "Recall": values["recall"]["cc_web"]},
         {f"MAP {name}": [(ap, 1.0) for ap in result["ap_by_query"].values()] for name, result in results.items()},
-        [copy for copy, found in copies if not found],
+        missed(copies),
         [match for (seed, video), match in accepted.items() if seed in positives and video not in positives[seed]],
         values["pr_curve_21_of_all_positives"]["cc_web"],
+        curve_scope="under cc_web, averaged over the queries",
     )
 
 

@@ -8,9 +8,10 @@ from statistics import median
 from msvsm.records import Match
 from msvsm_datasets.custom import Custom
 from msvsm_datasets.predictions import is_timed
-from msvsm_eval.metrics.ranking import best_scores, pairwise_average_precision, precision_recall_curve
-from msvsm_eval.metrics.segments import Pair, assign, attribution, by_pair, by_query, edge_errors, pair_of
-from msvsm_eval.protocols.scores import Copy, Scores, Tally, ratio, recall_by_edit
+from msvsm_eval.metrics.boxes import time_f1_counts
+from msvsm_eval.metrics.ranking import best_scores, pairwise_average_precision, pairwise_curve
+from msvsm_eval.metrics.segments import assign, by_pair, by_query, edge_errors, pair_of
+from msvsm_eval.protocols.scores import Copy, Scores, Tally, false_pairs, missed, ratio, recall_by_edit
 
 
 def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
@@ -20,9 +21,7 @@ def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
     queries = list(dict.fromkeys([*dataset.queries, *(match.query_id for match in matches)]))
     accepted = [match for match in matches if match.accepted]
     true_pairs, reported = set(by_pair(dataset.segments)), by_pair(accepted)
-    false_pairs = [
-        max(said, key=lambda match: match.score) for pair, said in reported.items() if pair not in true_pairs
-    ]
+    wrong = false_pairs(accepted, true_pairs)
     copies = [(Copy(true, dataset.edit(*pair_of(true))), pair_of(true) in reported) for true in dataset.segments]
     best, true_refs = best_scores(matches), best_scores(dataset.segments)
     recall: Tally = [(sum((q, ref) in reported for ref in true_refs[q]), len(true_refs[q])) for q in queries]
@@ -37,8 +36,8 @@ def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
     values = {
         "micro_ap": pairwise_average_precision(best, true_pairs) if true_pairs else None,
         "recall": ratio(recall),
-        "false_pairs": len(false_pairs),
-        "false_alarms_per_hour": 3600 * len(false_pairs) / seconds if seconds else None,
+        "false_pairs": len(wrong),
+        "false_alarms_per_hour": 3600 * len(wrong) / seconds if seconds else None,
         "qs": ratio(qs),
         "time_f1": ratio(time_f1),
         "median_edge_error_s": median(errors) if errors else None,
@@ -48,16 +47,10 @@ def score_custom(dataset: Custom, predictions: Iterable[Match]) -> Scores:
         values | {"copies": len(true_pairs)} | recall_by_edit(copies),
         dict(zip(names, values.values(), strict=True)),
         {"Recall": recall, "QS": qs, "Time F1": time_f1},
-        [copy for copy, found in copies if not found],
-        false_pairs,
-        precision_recall_curve(_pooled_hits(best, true_pairs), len(true_pairs)) if true_pairs else None,
+        missed(copies),
+        wrong,
+        pairwise_curve(best, true_pairs),
     )
-
-
-def _pooled_hits(best: dict[str, dict[str, float]], true_pairs: set[Pair]) -> list[bool]:
-    """All pairs in one ranking; among equal scores the wrong ones come first."""
-    ranking = sorted((-score, (q, ref) in true_pairs) for q, refs in best.items() for ref, score in refs.items())
-    return [hit for _, hit in ranking]
 
 
 def _localisation(
@@ -70,8 +63,7 @@ def _localisation(
     errors = []
     for query in queries:
         found, false_alarms = assign(true_segments[query], said[query])
-        time = attribution(true_segments[query], said[query])
         qs.append((len(found) - len(false_alarms), len(true_segments[query])))
-        time_f1.append((2 * time.both, time.true + time.predicted))
+        time_f1.append(time_f1_counts(true_segments[query], said[query]))
         errors += [error for true, match in found.items() for error in edge_errors(true, match)]
     return qs, time_f1, errors

@@ -8,30 +8,22 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from msvsm.records import Match
+from msvsm.records import Match, Span
 from msvsm_eval.metrics.segments import assign
-from msvsm_eval.report.style import BLUE, GREY, INK, ORANGE, label, look
+from msvsm_eval.report.style import BLUE, GREY, INK, ORANGE, RED, dodge, label, look
 from msvsm_eval.report.tables import Cell
-
-
-def precision_recall(axes: Axes, curves: Mapping[str, Sequence[float]]) -> Axes:
-    for number, (name, curve) in enumerate(curves.items()):
-        axes.plot(np.linspace(0, 1, len(curve)), curve, label=label(name), clip_on=False, **_open(number))
-    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Recall", ylabel="Precision")
-    axes.grid()
-    return axes
 
 
 def by_query(axes: Axes, ap: Mapping[str, Mapping[str, float]]) -> Axes:
     queries = list(next(iter(ap.values())))
     for number, (name, values) in enumerate(ap.items()):
-        places = np.arange(len(queries)) + 0.7 * ((number + 0.5) / len(ap) - 0.5)
+        places = np.arange(len(queries)) + dodge(number, len(ap), 0.7)
         style = look(number, line=False)
         axes.vlines(places, 0, list(values.values()), color=style["color"], linewidth=0.7, alpha=0.5)
         axes.plot(places, list(values.values()), label=label(name), **style)
-    axes.set_xticks(range(len(queries)), queries)
+    ticks = range(0, len(queries), 1 + len(queries) // 30)
+    axes.set_xticks(ticks, [queries[n] if queries[n].isdecimal() else str(n + 1) for n in ticks])  # as for --queries
     axes.set(xlim=(-0.6, len(queries) - 0.4), ylim=(0, 1.04), xlabel="Query", ylabel="Average precision")
     axes.grid(axis="y")
     return axes
@@ -57,27 +49,6 @@ def by_edit(axes: Axes, recall: Mapping[str, Mapping[str, float]], copies: Mappi
     return axes
 
 
-def accuracy_against_cost(
-    axes: Axes, metric: str, points: Mapping[str, tuple[float, float, tuple[float, float] | None]]
-) -> Axes:
-    """Each point is CPU seconds, a score, and the score's confidence interval if it has one."""
-    for number, (name, (seconds, value, interval)) in enumerate(points.items()):
-        style = look(number, line=False)
-        axes.plot(seconds, value, label=label(name), markersize=5, **style)
-        if interval:
-            axes.vlines(seconds, *interval, color=style["color"], linewidth=0.8)
-    costs = [seconds for seconds, *_ in points.values()]
-    if 0 < 20 * min(costs) < max(costs):
-        axes.set_xscale("log")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=StrMethodFormatter("{x:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    else:
-        axes.set_xlim(0, 1.1 * max(*costs, 0.1))
-    axes.set(xlabel="CPU time to index and search (s)", ylabel=metric)
-    axes.grid()
-    return axes
-
-
 def ruled_table(axes: Axes, rows: Sequence[Sequence[Cell]], widths: Sequence[int]) -> Axes:
     """The first row is the header."""
     edges = np.cumsum([0, *widths])
@@ -94,20 +65,22 @@ def ruled_table(axes: Axes, rows: Sequence[Sequence[Cell]], widths: Sequence[int
 
 _FOUND = {"facecolor": BLUE}
 _FALSE = {"facecolor": ORANGE, "hatch": "//////", "edgecolor": INK, "linewidth": 0}
+_OVERSHOT = {"facecolor": RED}
 _TRUE = {"facecolor": GREY}
 
 
 def timeline(axes: Axes, truth: Sequence[Match], predictions: Mapping[str, Sequence[Match]]) -> Axes:
     """One query: its true segments, and below them each run's accepted ones."""
-    _bars(axes, 0, truth, _TRUE)
+    _bars(axes, 0, [true.query_span for true in truth], _TRUE)
     for true in truth:
         axes.axvspan(*true.query_span, color="#ececec", linewidth=0, zorder=0)
         name = label(true.ref_id, 12)
         axes.text(sum(true.query_span) / 2, -0.45, name, ha="center", va="bottom", fontsize=6.5)
     for row, said in enumerate(predictions.values(), start=1):
         found, false_alarms = assign(truth, said)
-        _bars(axes, row, list(found.values()), _FOUND)
-        _bars(axes, row, false_alarms, _FALSE, height=0.4)
+        _bars(axes, row, [match.query_span for match in found.values()], _OVERSHOT, height=0.4)
+        _bars(axes, row, [match.query_span.clipped(true.query_span) for true, match in found.items()], _FOUND)
+        _bars(axes, row, [match.query_span for match in false_alarms], _FALSE, height=0.4)
     axes.set_yticks(range(len(predictions) + 1), ["truth", *map(label, predictions)])
     axes.set(xlim=(0, None), ylim=(len(predictions) + 0.6, -1.3))
     axes.tick_params(axis="y", length=0)
@@ -116,15 +89,9 @@ def timeline(axes: Axes, truth: Sequence[Match], predictions: Mapping[str, Seque
 
 
 def timeline_key() -> list[Patch]:
-    styles = {"true segment": _TRUE, "found": _FOUND, "false alarm": _FALSE}
+    styles = {"true segment": _TRUE, "found": _FOUND, "past its true edge": _OVERSHOT, "false alarm": _FALSE}
     return [Patch(label=name, **style) for name, style in styles.items()]  # type: ignore[arg-type]
 
 
-def _bars(axes: Axes, row: int, matches: Sequence[Match], style: Mapping, height: float = 0.7) -> None:
-    spans = [(match.query_start, match.query_span.seconds) for match in matches]
-    axes.broken_barh(spans, (row - height / 2, height), **style)
-
-
-def _open(number: int) -> dict:
-    """Open markers that shrink from run to run, so that runs with equal scores all stay visible."""
-    return look(number) | {"markerfacecolor": "none", "markersize": max(3.0, 5.5 - number), "markeredgewidth": 0.8}
+def _bars(axes: Axes, row: int, spans: Sequence[Span], style: Mapping, height: float = 0.7) -> None:
+    axes.broken_barh([(span.start, span.seconds) for span in spans], (row - height / 2, height), **style)

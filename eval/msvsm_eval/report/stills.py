@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
 
 from msvsm.media import Source
 from msvsm.media.clips import Frame
@@ -24,30 +26,31 @@ class Moment(NamedTuple):
     time: float | None  # None for the middle
 
 
-@dataclass(frozen=True)
-class Stills:
-    """Without `workers` it gives none, for reports on footage that may not be shown."""
-
-    subset: Subset
-    workers: Workers | None
-
-    def of(self, moments: Iterable[Moment]) -> dict[Moment, Frame]:
-        """A moment that has no picture is left out."""
-        frames: dict[Moment, Frame] = {}
-
-        def job(moment: Moment) -> Job[None]:
-            videos = self.subset.queries if moment.side == "query" else self.subset.refs
-            with suppress(Failure):
-                source = source_of(moment.video, videos[moment.video])
-                [frame] = yield Step([partial(_still, source, moment.time)])
-                if frame is not None:
-                    frames[moment] = frame
-
-        if self.workers:
-            self.workers.run("Taking frames", [(1, job(moment)) for moment in dict.fromkeys(moments)])
-        return frames
+Jpegs = Mapping[Moment, bytes]
 
 
-def _still(source: Source, time: float | None) -> Frame | None:
+def take_stills(subset: Subset, moments: Iterable[Moment], workers: Workers) -> Jpegs:
+    """A moment that has no picture is left out."""
+    jpegs: dict[Moment, bytes] = {}
+
+    def job(moment: Moment) -> Job[None]:
+        videos = subset.queries if moment.side == "query" else subset.refs
+        with suppress(Failure):
+            [jpeg] = yield Step([partial(_still, source_of(moment.video, videos[moment.video]), moment.time)])
+            if jpeg:
+                jpegs[moment] = jpeg
+
+    wanted = dict.fromkeys(moments)
+    workers.run("Taking frames", [(1, job(moment)) for moment in wanted])
+    return {moment: jpegs[moment] for moment in wanted if moment in jpegs}
+
+
+def decoded(jpeg: bytes) -> Frame:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)[..., ::-1]
+
+
+def _still(source: Source, time: float | None) -> bytes | None:
     time = source.facts().seconds / 2 if time is None else time
-    return frames_at(source, [time], _PIXELS).get(time)
+    if (frame := frames_at(source, [time], _PIXELS).get(time)) is None:
+        return None
+    return cv2.imencode(".jpg", frame[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -6,11 +6,14 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from msvsm.support.names import printable
@@ -51,6 +54,33 @@ def print_style() -> Iterator[None]:
         mpl.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # names may be in any script
         yield
+
+
+class Drawn(NamedTuple):
+    name: str  # of its files
+    caption: str
+    figure: Figure
+
+
+def grid(figure: Figure, panels: int, columns: int, *, sharey: bool = False) -> list[Axes]:
+    every = figure.subplots(ceil(panels / columns), columns, sharey=sharey, squeeze=False).ravel().tolist()
+    for spare in every[panels:]:
+        spare.remove()
+    return every[:panels]
+
+
+def legend(figure: Figure, handles: Sequence[Artist]) -> None:
+    """Below the axes, in as few rows as fit. The figure grows by their height."""
+    longest = max((len(str(handle.get_label())) for handle in handles), default=0)
+    rows = max(1, ceil(len(handles) / max(1, int(figure.get_figwidth() * 17 / (longest + 6)))))
+    figure.set_figheight(figure.get_figheight() + 0.16 * rows)
+    columns = max(1, ceil(len(handles) / rows))
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns, columnspacing=1.2, handletextpad=0.5)
+
+
+def dodge(number: int, runs: int, width: float) -> float:
+    """How far to shift a run's marks sideways, so that all runs' marks share `width` and none hides another."""
+    return width * ((number + 0.5) / runs - 0.5)
 
 
 def look(number: int, *, line: bool = True) -> dict[str, Any]:

@@ -6,19 +6,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msvsm_datasets.ccweb import CcWeb
+from msvsm_datasets.fivr import TASKS, Fivr
 from msvsm_datasets.muscle import Muscle
+from msvsm_datasets.robustness import Robustness
+from msvsm_datasets.vcdb import Vcdb
+from msvsm_datasets.vcsl import Vcsl
+from msvsm_datasets.vsc22 import Vsc22
 from msvsm_eval import published
 from msvsm_eval.harness.runs import Run
 from msvsm_eval.harness.subset import Subset
 from msvsm_eval.protocols.ccweb import PROTOCOLS
 from msvsm_eval.report.accuracy import CONFIGURATION, accuracy_columns
+from msvsm_eval.report.curves import Point
 from msvsm_eval.report.tables import Column, Table, Value
 from msvsm_eval.statistics import confidence_interval, paired_p_value
 
+_OVERLAP = ("F", "Precision", "Recall")
 _PUBLISHED = {
     Muscle: (("Q", "QS", "QF"), published.MUSCLE),
     CcWeb: (tuple(f"MAP {protocol}" for protocol in PROTOCOLS), published.CCWEB),
+    Vcdb: (_OVERLAP, published.VCDB),
+    Vcsl: (_OVERLAP, published.VCSL),
+    Fivr: (tuple(f"MAP {task}" for task in TASKS), published.FIVR),
+    Vsc22: (("Descriptor µAP", "Matching µAP"), published.VSC22),
 }
+MATCHING = ("match", "fuse")  # the stages that follow describing
+_MIXED_EDITS = "A copy with several edits counts under each, so they are confounded; the command robustness parts them."
 _VERIFIED = "verify"  # the step under which comparisons by local points are counted
 
 
@@ -44,7 +57,8 @@ def uncertainties(runs: Sequence[Run]) -> Uncertainties:
                 continue
             interval = confidence_interval(tally)
             low, high = (max(run.scores.least, end) for end in interval) if interval else (None, None)
-            baseline = None if run is runs[0] else first.headline[metric]
+            paired = run is not runs[0] and len(first.tallies[metric]) == len(tally)
+            baseline = first.headline[metric] if paired else None
             test = (
                 (None, None) if baseline is None else (value - baseline, paired_p_value(first.tallies[metric], tally))
             )
@@ -52,9 +66,18 @@ def uncertainties(runs: Sequence[Run]) -> Uncertainties:
     return found
 
 
+def point_of(run: Run, metric: str, uncertain: Uncertainties) -> Point | None:
+    if (value := run.scores.headline.get(metric)) is None:
+        return None
+    rate = uncertain[run.name].get(metric)
+    return Point(value, (rate.low, rate.high) if rate and rate.low is not None and rate.high is not None else None)
+
+
 def tables_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties) -> Iterator[Table]:
     """The headline table comes first."""
     yield _accuracy(subset, runs)
+    if isinstance(subset.dataset, Robustness):
+        yield _recall_by_strength(subset.dataset, runs, subset.provenance)
     yield _uncertainty(subset, uncertain)
     yield _cost(subset, runs)
     yield from _comparisons(subset, runs)
@@ -67,10 +90,12 @@ def _accuracy(subset: Subset, runs: Sequence[Run]) -> Table:
     metrics = [name for name in runs[0].scores.headline if any(run.scores.headline[name] is not None for run in runs)]
     columns = [CONFIGURATION, *accuracy_columns(metrics), Column("CPU (s)", ",.1f", min)]
     rows: list[list[Value]] = [[run.name, *map(run.scores.headline.get, metrics), run.cpu_seconds] for run in runs]
-    if subset.compares_with_published:
+    if subset.compares_with_published and type(subset.dataset) in _PUBLISHED:
         names, results = _PUBLISHED[type(subset.dataset)]
         columns.append(Column("Source"))
-        rows = [[*row, "this run"] for row in rows]
+        rows = [
+            [*row, "this run" if run.record.settings else "predictions"] for row, run in zip(rows, runs, strict=True)
+        ]
         for method, values, source in results:
             rows.append([method, *map(dict(zip(names, values, strict=True)).get, metrics), None, source])
     return Table("accuracy", "Accuracy", subset.provenance, columns, rows)
@@ -91,14 +116,14 @@ def _uncertainty(subset: Subset, uncertain: Uncertainties) -> Table:
 
 
 def _cost(subset: Subset, runs: Sequence[Run]) -> Table:
-    stages = {"Decode": ("decode",), "Describe": ("describe",), "Store": ("index",), "Match": ("match", "fuse")}
+    stages = {"Decode": ("decode",), "Describe": ("describe",), "Store": ("index",), "Match": MATCHING}
     titles = (*stages, "All")
     columns = [CONFIGURATION, *(Column(f"{title} (s)", ",.1f") for title in titles), Column("Index (MB)", ",.2f")]
-    rows = []
-    for run in runs:
-        spent = run.cpu_by_stage.items()
-        seconds = (sum(cpu for stage, cpu in spent if stage.startswith(names)) for names in stages.values())
-        rows.append([run.name, *seconds, run.cpu_seconds, run.index_bytes / 1e6])
+    rows: list[list[Value]] = [
+        [run.name, *(expense.cpu_in(*own) for own in stages.values()), expense.cpu_seconds, expense.index_bytes / 1e6]
+        for run in runs
+        if (expense := run.record.expense)
+    ]
     note = (
         "CPU seconds, references and queries together. Cached features count at what they cost to make, "
         "with all of the decoding that they came from, which may have served other detectors too."
@@ -107,20 +132,20 @@ def _cost(subset: Subset, runs: Sequence[Run]) -> Table:
 
 
 def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
-    counts = {run.name: +run.searching.comparisons for run in runs}
+    counts = {run.name: +run.record.expense.searching.comparisons for run in runs if run.record.expense}
     steps = list(dict.fromkeys(step for count in counts.values() for step in count))
     rows: list[list[Value]] = [[name, *map(count.get, steps)] for name, count in counts.items()]
     columns = [CONFIGURATION, *(Column(step, ",.0f") for step in steps)]
     note = "Pairs of samples compared by each step of the matchers, counted as they happened."
     yield Table("comparisons", "Comparisons", subset.provenance, columns, rows, note)
-    if subset.is_retrieval and _VERIFIED in steps:
+    if isinstance(subset.dataset, CcWeb) and _VERIFIED in steps:
         title = "Key-frame pairs compared by local points"
         columns = [CONFIGURATION, Column("Comparisons", ",.0f")]
         rows = [[name, count[_VERIFIED]] for name, count in counts.items()]
         theirs: list[list[Value]] = [
             [f"{method} (Tan et al. 2008, Table 2)", pairs] for method, pairs in published.KEY_FRAME_COMPARISONS.items()
         ]
-        beside = subset.compares_with_published and subset.among
+        beside = subset.compares_with_published and subset.within_topic
         yield Table("key-frame-comparisons", title, subset.provenance, columns, [*rows, *(theirs if beside else ())])
         if not beside:
             columns = [Column("Method"), columns[1]]
@@ -132,9 +157,28 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
 def _recall_by_edit(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
     if copies := runs[0].scores.values.get("copies_by_edit"):
         columns = [Column("Edit"), Column("Copies", "d"), *(Column(run.name, ".2f") for run in runs)]
-        rows = [[edit, count, *(run.scores.values["by_edit"][edit] for run in runs)] for edit, count in copies.items()]
-        note = "A copy with several edits counts under each."
-        yield Table("recall-by-edit", "Recall by edit", subset.provenance, columns, rows, note)
+        recalls = [run.scores.values for run in runs]
+        rows = [
+            [
+                edit,
+                count,
+                *(own["by_edit"][edit] if own["copies_by_edit"].get(edit) == count else None for own in recalls),
+            ]
+            for edit, count in copies.items()
+        ]
+        note = "Over all strengths of each edit." if isinstance(subset.dataset, Robustness) else _MIXED_EDITS
+        yield Table("recall-by-edit", "Recall by edit", subset.provenance, columns, rows, note, compared=len(runs))
+
+
+def _recall_by_strength(dataset: Robustness, runs: Sequence[Run], provenance: str) -> Table:
+    columns = [Column("Edit"), Column("Unit"), Column("Strength", "g"), *(Column(run.name, ".2f") for run in runs)]
+    rows: list[list[Value]] = [
+        [edit, scale.unit, strength, *(run.scores.values["recall"][edit][step][1] for run in runs)]
+        for edit, scale in dataset.scales.items()
+        for step, strength in enumerate(scale.strengths)
+    ]
+    note = f"Each row has {len(dataset.ref_names)} copies. The figure and results.json give the intervals."
+    return Table("recall-by-strength", "Recall by strength", provenance, columns, rows, note, compared=len(runs))
 
 
 def _published(subset: Subset) -> Iterator[Table]:
@@ -146,4 +190,5 @@ def _published(subset: Subset) -> Iterator[Table]:
 
 
 def _not_comparable(subset: Subset) -> str:
-    return f"the real {subset.dataset.title}, whole; not comparable with this run"
+    title = "FIVR-200K" if isinstance(subset.dataset, Fivr) else subset.dataset.title
+    return f"the real {title}, whole; not comparable with this run"

@@ -52,6 +52,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Value]]
     note: str = ""
+    compared: int = 0  # so many columns at the end are configurations, of which each row's highest is set in bold
 
     @property
     def caption(self) -> str:
@@ -64,6 +65,10 @@ class Table:
     def cells(self) -> Iterator[list[Cell]]:
         best = [_best(column, values) for column, *values in zip(self.columns, *self.rows, strict=True)]
         for row in self.rows:
+            if self.compared:
+                best[-self.compared :] = [
+                    _best(self.columns[-1]._replace(best=max), row[-self.compared :])
+                ] * self.compared
             texts = map(_text, self.columns, row)
             yield [
                 Cell(text, c.format is not None, text == top)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ from msvsm.detectors.base import Floats
 from msvsm.media.clips import Frame
 from msvsm.records import Match
 from msvsm.verifiers.base import Trace
-from msvsm_eval.report.style import BLUE, GREY, INK, ORANGE, RED
+from msvsm_eval.report.style import BLUE, INK, ORANGE, RED
 
 
 def similarity_matrix(axes: Axes, trace: Trace, step: str | None, match: Match, true: Match | None) -> QuadMesh:
@@ -36,22 +36,17 @@ def similarity_matrix(axes: Axes, trace: Trace, step: str | None, match: Match, 
     return mesh
 
 
-def alignment(
-    axes: Axes,
-    times: tuple[Sequence[float], Sequence[float]],
-    frames: tuple[Sequence[Frame | None], Sequence[Frame | None]],
-    aligned: Floats,
-    verified: Floats,
-) -> Axes:
-    """Two rows of key frames, query above reference, and the lines that align them (Tan et al., Figure 1)."""
+def alignment(axes: Axes, frames: Sequence[Mapping[float, Frame]], aligned: Floats, verified: Floats) -> Axes:
+    """Two rows of key frames by their times, query above reference, and the lines that align them.
+
+    It is drawn after Tan et al., Figure 1.
+    """
+    times = [list(row) for row in frames]
     longest = max(map(len, times))
     centres = [np.arange(len(row)) + (longest - len(row)) / 2 for row in times]
     for row, (bottom, caption_at, anchor) in enumerate(((1.9, 2.68, "bottom"), (0.0, -0.05, "top"))):
-        for centre, time, frame in zip(centres[row], times[row], frames[row], strict=True):
-            extent = (centre - 0.47, centre + 0.47, bottom, bottom + 0.7)
-            axes.add_patch(Rectangle((extent[0], bottom), 0.94, 0.7, facecolor="#e4e4e4", edgecolor=GREY, zorder=0))
-            if frame is not None:
-                axes.imshow(frame, extent=extent)
+        for centre, (time, frame) in zip(centres[row], frames[row].items(), strict=True):
+            axes.imshow(frame, extent=(centre - 0.47, centre + 0.47, bottom, bottom + 0.7))
             axes.text(centre, caption_at, f"{time:.1f}", ha="center", va=anchor, fontsize=6.5, color=INK)
 
     def lines(pairs: Floats) -> set[tuple[tuple[float, float], ...]]:
