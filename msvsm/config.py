@@ -16,7 +16,8 @@ from msvsm.detectors.base import Detector, describers_of
 from msvsm.errors import ConfigError
 from msvsm.fusion import FusionRule
 from msvsm.matchers.base import Matcher
-from msvsm.plugins import Kind, Plugin, installed_as, load_plugin
+from msvsm.plugins import STORED, Kind, Plugin, installed_as, load_plugin, names_a_class, source_digest, trust_class
+from msvsm.verifiers.base import Verifier
 
 PRESETS = Path(__file__).with_name("presets")
 MAX_BYTES = 1 << 20
@@ -24,6 +25,7 @@ MAX_BYTES = 1 << 20
 Table = dict[str, Any]
 
 _PARTS = ("matcher", "verifier")  # the tables inside a detector's, which are no settings of its own
+_BASES = {"detectors": Detector, "matchers": Matcher, "verifiers": Verifier, "fusion": FusionRule}
 
 
 class Acceptance(TypedDict, total=False):
@@ -61,8 +63,11 @@ class Config:
     plugin_names: dict[str, str]  # by the dotted key of each plugin's table
 
     @classmethod
-    def from_table(cls, name: str, table: Mapping[str, Any]) -> Config:
-        """Validate a whole configuration, one that extends nothing."""
+    def from_table(cls, name: str, table: Mapping[str, Any], *, stored: bool = True) -> Config:
+        """Validate a whole configuration, one that extends nothing.
+
+        Anyone may have written a `stored` one, so it loads no code that the user has not asked for elsewhere.
+        """
         if unknown := sorted(set(table) - {"detectors", "fusion", "search"}):
             raise ConfigError(f"{name}: unknown key {unknown[0]!r}; expected extends, detectors, fusion or search")
         names: dict[str, str] = {}
@@ -76,7 +81,11 @@ class Config:
                 plugin = load_plugin(kind, names[key])
             except ConfigError as error:
                 raise ConfigError(f"{name}: [{key}]: {error}") from error
-            return _validated(plugin, own, name, key)
+            if not (isinstance(plugin, type) and issubclass(plugin, _BASES[kind])):
+                raise ConfigError(f"{name}: [{key}]: {names[key]!r} is no subclass of {_BASES[kind].__name__}")
+            if lacking := sorted(getattr(plugin, "__abstractmethods__", ())):
+                raise ConfigError(f"{name}: [{key}]: {names[key]!r} does not define {', '.join(lacking)}")
+            return _validated(plugin, own, name, key, STORED if stored else None)
 
         slots = table.get("detectors")
         slots = {slot: one for slot, one in slots.items() if one is not False} if isinstance(slots, dict) else {}
@@ -118,7 +127,10 @@ class Config:
 
     def shaping(self, slot: str, *, queries: bool = False) -> Table:
         """All that decides how the detector or verifier in `slot` describes references (or queries)."""
-        return {"plugin": self.plugin_names[f"detectors.{slot}"], **self.describers[slot].shaping(queries=queries)}
+        name = self.plugin_names[f"detectors.{slot}"]
+        # No cache then outlives an edit to a plugin that is being worked on.
+        source = {"source": source_digest(name)} if names_a_class(name) else {}
+        return {"plugin": name, **source, **self.describers[slot].shaping(queries=queries)}
 
     def with_search(self, **settings: Any) -> Config:
         """This configuration with other values in its `[search]` table."""
@@ -132,7 +144,7 @@ class Config:
         for slot, detector in self.detectors.items():
             if detector.verifier and (model := models.get(f"{slot}.verifier")) is not None:
                 detector = detector.with_verifier(detector.verifier.with_model(model))
-            detectors[slot] = detector.with_model(models[slot]) if slot in models else detector
+            detectors[slot] = detector.with_model(models.get(slot, {}))  # loading its own could be a download
         return replace(self, detectors=detectors)
 
     def for_retrieval(self) -> Config:
@@ -155,9 +167,10 @@ def load_config(which: str | os.PathLike[str] = "default", overrides: Mapping[st
     for key, value in sorted((overrides or {}).items(), key=lambda item: not item[0].endswith("plugin")):
         for part in reversed(key.split(".")):
             value = {part: value}
+        _trust_classes(value, Path(), key)
         table = _merged(table, value)
     label = path.stem if path.parent == PRESETS else os.fspath(which)
-    return replace(Config.from_table(label, table), name=path.stem)
+    return replace(Config.from_table(label, table, stored=False), name=path.stem)
 
 
 def _locate(which: str, folder: Path) -> Path:
@@ -181,6 +194,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
         raise ConfigError(f"{path}: not valid TOML: {error}") from error
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
+    _trust_classes(table, path.parent, path)
     if "extends" not in table:
         return table
     try:
@@ -188,6 +202,18 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
     except ConfigError as error:
         raise ConfigError(f"{path}: extends {error}") from error
     return _merged(_read(base, (*extended_by, path.resolve())), table)
+
+
+def _trust_classes(table: Table, folder: Path, where: object) -> None:
+    """Trust each `plugin = "module:Class"` in the user's own table, whose modules may be in `folder`."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _trust_classes(value, folder, where)
+        elif key == "plugin" and isinstance(value, str) and names_a_class(value):
+            try:
+                trust_class(value, folder)
+            except ConfigError as error:
+                raise ConfigError(f"{where}: {error}") from error
 
 
 def _merged(base: Table, changes: Table) -> Table:
@@ -199,12 +225,16 @@ def _merged(base: Table, changes: Table) -> Table:
     }
 
 
-def _validated(model: Any, settings: object, name: str, key: str) -> Any:
+def _validated(model: Any, settings: object, name: str, key: str, context: str | None = None) -> Any:
     try:
-        return model.model_validate(settings)
+        return model.model_validate(settings, context=context)
+    except ConfigError as error:
+        raise ConfigError(f"{name}: [{key}]: {error}") from error
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join([key, *map(str, first["loc"])])
         if first["type"] == "extra_forbidden":
             raise ConfigError(f"{name}: unknown key {where}; known: {', '.join(model.model_fields)}") from error
+        if first["type"] == "missing":
+            raise ConfigError(f"{name}: {where} must be given") from error
         raise ConfigError(f"{name}: {where}: {first['msg']} (got {first['input']!r})") from error

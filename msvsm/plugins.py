@@ -1,9 +1,21 @@
-"""Finding plugins by name. Ours come in by the same door as anyone's."""
+"""Finding plugins by name, or as "module:Class". Ours come in by the same door as anyone's.
+
+An index stores its configuration, and anyone may have written that. So code that is no installed plugin is imported
+only on the user's word: a configuration that this process was given, or the environment variable MSVSM_TRUST.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import os
+import re
+import sys
 from functools import cache
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
 from importlib.metadata import EntryPoints, entry_points
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +23,11 @@ from pydantic import BaseModel, ConfigDict
 from msvsm.errors import ConfigError
 
 Kind = Literal["detectors", "matchers", "verifiers", "fusion", "datasets"]
+
+STORED = "stored"
+"""Pydantic's context when settings are validated that come from an index, not from the user."""
+
+_trusted: set[str] = set()
 
 
 class Plugin(BaseModel):
@@ -29,13 +46,70 @@ def installed_as(kind: Kind, name: str) -> str:
 
 
 def load_plugin(kind: Kind, name: str) -> Any:
-    """The class registered as `name`. Nothing is imported until it is named."""
+    """The class registered as `name`, or the trusted "module:Class". Nothing is imported until it is named."""
+    if names_a_class(name):
+        require_trust(name)
+        return _imported(name)
     for entry in _entry_points().select(group=f"msvsm.{kind}", name=name):
         try:
             return entry.load()
         except (ImportError, AttributeError) as error:
             raise ConfigError(f"the plugin {name!r} is installed but does not load: {error}") from error
     raise ConfigError(f"no plugin named {name!r} among the {kind}; installed: {', '.join(installed(kind))}")
+
+
+def names_a_class(name: str) -> bool:
+    return ":" in name
+
+
+def trust(name: str) -> None:
+    """Record that the user asked for `name`, so that an index may name it too for as long as this process lasts."""
+    _trusted.add(name)
+
+
+def require_trust(name: str) -> None:
+    """Refuse what could run code, unless the user has asked for it."""
+    if name not in _trusted and name not in map(str.strip, os.environ.get("MSVSM_TRUST", "").split(",")):
+        raise ConfigError(
+            f"{name!r} could run any code, so it is loaded only when you ask for it. If you trust it, "
+            "give the configuration that names it with --config, or name it in the variable MSVSM_TRUST"
+        )
+
+
+def trust_class(name: str, folder: Path) -> None:
+    """Trust the "module:Class" that the user wrote, and let its module be imported from `folder` if it is there."""
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+", name) or name.partition(":")[0].endswith(".py"):
+        raise ConfigError(f'{name!r} is not of the form "module:Class"; leave out any folder, and ".py"')
+    trust(name)
+    package, place = re.split("[.:]", name)[0], str(folder.resolve())
+    invalidate_caches()
+    if beside := PathFinder.find_spec(package, [place]):
+        if place not in sys.path:
+            sys.path.append(place)  # last, so that the folder's other files hide nothing. Workers inherit it.
+        first = find_spec(package)
+        if beside.origin and first and Path(first.origin or "").resolve() != Path(beside.origin).resolve():
+            raise ConfigError(f"{beside.origin}: the name {package!r} is taken by {first.origin}; rename your module")
+
+
+def source_digest(name: str) -> str:
+    """A hash of the file that "module:Class" is in."""
+    file = import_module(name.partition(":")[0]).__file__
+    return _file_digest(file) if file else ""
+
+
+@cache  # as the file was when it was first used, since an edit does not change the code that is running
+def _file_digest(file: str) -> str:
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+
+
+def _imported(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    try:
+        return getattr(import_module(module), attribute)
+    except Exception as error:  # whatever the module's own code raises
+        absent = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        hint = "; put it beside the configuration, or on PYTHONPATH" * absent
+        raise ConfigError(f"the plugin {name!r} does not load: {type(error).__name__}: {error}{hint}") from error
 
 
 @cache
