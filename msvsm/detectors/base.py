@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -45,6 +45,7 @@ class Hits:
     score: Floats
     shift: Floats  # as in `Similarity`
     pose: Floats  # a vector a hit, perhaps empty; two poses agree if no component differs by more than 1
+    compared: int | None = None  # pairs of samples that a lookup scored to find these, if it scored others too
 
     @classmethod
     def of(cls, rows: Any = (), cols: Any = (), score: Any = (), shift: Any = None, pose: Any = None) -> Hits:
@@ -57,7 +58,7 @@ class Hits:
         return len(self.rows)
 
     def __getitem__(self, which: Any) -> Hits:
-        return Hits(*(getattr(self, field.name)[which] for field in fields(self)))
+        return Hits(self.rows[which], self.cols[which], self.score[which], self.shift[which], self.pose[which])
 
 
 class Detector(Describer):
@@ -84,6 +85,10 @@ class Detector(Describer):
         The hits must not depend on how the videos are split among the stacks.
         """
         return None
+
+    def against(self, query: Description, stacks: Sequence[Stack]) -> Description:
+        """The query as it is best compared with this collection, such as without what most references hold."""
+        return query
 
     def pose(self, query: Description, ref: Description, hits: Hits) -> Pose | None:
         """What `hits`, which agree with each other, say of how the copy was made. It gives a verifier its start."""

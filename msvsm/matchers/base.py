@@ -60,7 +60,7 @@ class Path:
 
 @dataclass(frozen=True)
 class Pair:
-    """The query beside one reference. Every comparison is counted, under the name of the `step` that asked."""
+    """The query beside one reference. Each pair of samples that is scored counts under the `step` that asked."""
 
     _probe: Probe
     ref: str
@@ -165,16 +165,22 @@ class Probe:
         found = self._detector.look_up(self._query, rows, [segment.stack for segment in segments])
         if found is None:
             return {pair.ref: hits for pair in self.pairs() if len(hits := _most_similar(pair, rows, step))}
-        self._costs.comparisons[step] += sum(map(len, found))
         by_reference = {}
         for segment, hits in zip(segments, found, strict=True):
-            hits, starts = hits[np.lexsort((hits.rows, hits.cols))], segment.stack.starts["times"]
+            compared, starts = hits.compared, segment.stack.starts["times"]
+            hits = hits[np.lexsort((hits.rows, hits.cols))]
+            self._costs.comparisons[step] += _distinct_pairs(hits) if compared is None else compared
             edges = np.searchsorted(hits.cols, starts)
             for position in np.flatnonzero(np.diff(edges)).tolist():
                 if (track := segment.tracks[position]) and track.video in self._collection:
                     own = hits[edges[position] : edges[position + 1]]
                     by_reference[track.id] = replace(own, cols=own.cols - starts[position])
         return dict(sorted(by_reference.items()))
+
+
+def _distinct_pairs(in_order: Hits) -> int:
+    """A detector that looks up points may hit one pair of samples many times."""
+    return int(np.count_nonzero(np.diff(in_order.rows, prepend=-1) | np.diff(in_order.cols, prepend=-1)))
 
 
 def _most_similar(pair: Pair, rows: Indices, step: str) -> Hits:

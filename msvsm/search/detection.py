@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -35,13 +36,15 @@ def detect(
 
     def run(slot: str, views: Iterable[View], among: Collection) -> list[Detection]:
         detector, found = config.detectors[slot], list[Detection]()
+        stacks = [segment.stack for segment in among.segments(slot)]
         for view in views:
             for_verifier = (
                 one for one in window.views.get(verifier_slot(slot, detector), ()) if one.track == view.track
             )
             verifier_query = next((one.description for one in for_verifier), None)
-            probe = Probe(detector, view.description, among, slot, costs, window.span, verifier_query, trace)
             with costs.timing(f"match {slot}"):
+                query = detector.against(view.description, stacks) if stacks else view.description
+                probe = Probe(detector, query, among, slot, costs, window.span, verifier_query, trace)
                 paths = list(verified(config.matchers[slot].match(probe), probe)) if len(probe.rows) else []
             found += _detections(query_id, paths, view, probe, trace=trace)
         return found
@@ -53,9 +56,8 @@ def detect(
     for slot in config.detectors:
         if slot != first:
             found = run(slot, (view for view in window.views[slot] if not view.retry), collection)
-            if not any(one.match.accepted for one in found):
-                found += run(slot, (view for view in window.views[slot] if view.retry), collection)
-            detections += found
+            retried = run(slot, (view for view in window.views[slot] if view.retry), collection)
+            detections += [*_unbeaten(found, retried, wins_ties=True), *_unbeaten(retried, found, wins_ties=False)]
     return detections
 
 
@@ -65,6 +67,18 @@ def trimmed(match: Match, window: Span) -> Match | None:
     if query.seconds <= 0 or ref.seconds <= 0:
         return None
     return replace(match, query_start=query.start, query_end=query.end, ref_start=ref.start, ref_end=ref.end)
+
+
+def _unbeaten(own: list[Detection], rivals: list[Detection], *, wins_ties: bool) -> Iterator[Detection]:
+    """A picture that is nearly symmetric matches both plain and flipped. Only the better of the two is the copy."""
+    by_reference = defaultdict(list)
+    for rival in rivals:
+        by_reference[rival.match.ref_id].append(rival.match)
+    for one in own:
+        span, score = one.match.query_span, one.match.score
+        same = (rival for rival in by_reference[one.match.ref_id] if rival.query_span.overlap(span) > span.seconds / 2)
+        if all(score >= rival.score if wins_ties else score > rival.score for rival in same):
+            yield one
 
 
 def _detections(query_id: str, paths: Iterable[Path], view: View, probe: Probe, *, trace: bool) -> Iterator[Detection]:

@@ -9,11 +9,13 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 
+from msvsm.detectors.base import Hits
 from msvsm.matchers.published.matchings import Matchings
 from msvsm.matchers.published.multiscale import Multiscale
-from msvsm.matchers.published.multiscale.coarse import coarse_similarity, segment_similarity
+from msvsm.matchers.published.multiscale.coarse import coarse_similarity, segment_similarity, shortlisted
 from msvsm.matchers.published.multiscale.middle import densest, lams
 from msvsm.records import Costs
+from msvsm.support.scores import strength_of
 from toy import Moments, copies, probe_of, video
 
 weights = st.integers(1, 16).map(lambda sixteenths: sixteenths / 16)
@@ -148,3 +150,51 @@ def test_shots_keep_their_samples_in_phase_where_a_grid_does_not():
 def test_retrieval_needs_only_the_middle_samples():
     assert Multiscale().finest_step() == pytest.approx(1 / 3)
     assert Multiscale().for_retrieval().finest_step() == pytest.approx(5 / 3)
+
+
+@given(arrays(int, (5, 3, 2), elements=st.integers(0, 999), unique=True), st.integers(1, 5))
+def test_the_shortlist_has_each_samples_best_references_and_every_sure_hit(thousandths, top):
+    scores, cells = thousandths / 1000, list(np.ndindex(3, 2))
+    found = {str(ref): Hits.of(*zip(*cells, strict=True), own.ravel()) for ref, own in enumerate(scores)}
+    doubtful = np.where((scores > 0.1) & (scores <= 0.7), scores, 0)
+    least = np.sort(doubtful.max(axis=2), axis=0)[-top] * (np.sum(scores.max(axis=(1, 2)) > 0.1) > top)
+    kept = np.concatenate([[], *(hits.score for hits in shortlisted(found, top, 0.1, 0.7).values())])
+    assert kept.tolist() == scores[(scores > 0.1) & (scores >= least[:, None])].tolist()
+
+
+@pytest.mark.parametrize("start", [20, 20 + 2 / 3, 21])
+def test_sliding_finds_a_copy_whose_samples_fall_between_the_references(start):
+    query, ref, sharp = video((500, 10), (start, 20), (700, 10)), video((0, 60)), Moments(fade=0.3)
+    assert_allclose(copies(Multiscale(slide=True), query, ref, sharp), [[10, 30, start, start + 20]], atol=0.4)
+    assert len(copies(Multiscale(), query, ref, sharp)) == (start == 20)
+
+
+@pytest.mark.parametrize("seconds", [15, 100])
+def test_a_copy_is_ranked_by_the_matching_of_its_final_segments(seconds):
+    """The middle samples are 2/3 s out of phase, and the fine ones 1/12 s."""
+    probe = probe_of(video((20.75, seconds)), {"ref": video((0, 150))})
+    [ranked], [unranked] = (Multiscale(fine=fine, slide=fine).match(probe) for fine in (True, False))
+    assert 0.1 * strength_of(ranked.score) == pytest.approx(1 - 1 / 12 / 1.5, abs=0.03)
+    assert 0.1 * strength_of(unranked.score) < 0.6
+
+
+def test_the_threshold_grows_with_the_collection_and_stays_below_one():
+    matcher = Multiscale(threshold=0.5, threshold_growth=0.5)
+    assert [matcher.threshold_among(3600 * hours) for hours in (0.1, 1, 9, 81)] == pytest.approx([0.5, 0.5, 0.75, 0.9])
+    faint, ref = video((20.15, 20)), video((0, 60))  # its similarity is 0.8
+    for hours, accepted in (1, True), (81, False):
+        others = {"long": {**video((9000, 2)), "times": np.linspace(0, 3600 * hours, 6)}}
+        paths = matcher.match(probe_of(faint, {"ref": ref, **others}, Moments(fade=0.75)))
+        assert [path.accepted for path in paths] == [accepted]
+
+
+def test_a_copy_with_a_few_unlike_seconds_is_one_segment():
+    query = video((10, 15 + 1 / 3), (500, 4 + 1 / 3), (29 + 2 / 3, 15))
+    ref, sharp = video((0, 60)), Moments(fade=0.3)
+    assert_allclose(copies(Multiscale(scan_window=1 / 3), query, ref, sharp), [[0, 34.7, 10, 44.7]], atol=0.4)
+    assert len(copies(Multiscale(scan_window=1 / 3, tau=5), query, ref, sharp)) == 2
+
+
+def test_part_of_a_copy_gets_no_second_source_in_the_same_reference():
+    found = copies(Multiscale(), video((0, 40)), video((0, 40), (500, 30), (10, 15)))
+    assert_allclose(found, [[0, 40, 0, 40]], atol=0.4)

@@ -13,6 +13,7 @@ from msvsm.config import load_config
 from msvsm.describe import describe
 from msvsm.describe.windows import stored_windows
 from msvsm.descriptions.collection import Collection
+from msvsm.descriptions.described import Described
 from msvsm.fusion import Union
 from msvsm.media import Images, VideoFile
 from msvsm.records import Costs, Match
@@ -64,6 +65,21 @@ def test_flipped_and_inset_copies_are_found_and_said_to_be_so(ref, tmp_path, edi
     assert (match.mirrored, match.inset) == flags
     assert match.query_span == pytest.approx((0, 12), abs=5 / 6)
     assert match.ref_time(6) == pytest.approx(10, abs=5 / 3)
+
+
+def test_a_plain_match_does_not_cancel_the_flipped_retry(described):
+    config = load_config("paper-visual")
+    plain = described.descriptions["picture"]
+    flipped = config.detectors["picture"].stored_views(plain)[1].description
+    both = {name: np.concatenate([plain[name], flipped[name]]) for name in plain}
+    references = {
+        "plain": described,
+        "mirror": Described({"picture": flipped}, 20),
+        "both": Described({"picture": both | {"times": np.r_[plain["times"], 20 + plain["times"]]}}, 40),
+    }
+    found = found_in(references, next(stored_windows(described, config)), config)
+    assert sorted((match.ref_id, match.mirrored) for match in found)[1:] == [("mirror", True), ("plain", False)]
+    assert len(found) == 3
 
 
 @pytest.mark.parametrize("preset", ["paper-visual", "paper-audio"])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -12,9 +14,10 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from msvsm.descriptions.base import as_arrays
-from msvsm.descriptions.ragged import members, ranges, starts_of
+from msvsm.descriptions.ragged import members, starts_of
 from msvsm.detectors.base import Affects, Arrays, Description, Floats, Hits, Indices, Similarity, Stack, View
 from msvsm.detectors.published.sift.points import Points
+from msvsm.detectors.published.sift.rarity import burst_sizes, postings, stopped
 from msvsm.detectors.published.sift.vocabulary import VisualWords
 from msvsm.media import Clip, Needs
 from msvsm.media.insets import Box, find_insets
@@ -25,8 +28,8 @@ Keys = NDArray[np.uint32]
 
 _ORIENTATIONS = 12
 _LARGE = 0.02  # about the median size of a point
-_FEWEST_POINTS = 40  # a frame with fewer counts as having these, or one chance match would be a large share
-_LEAST_SHARED = 3  # points, for the inverted index to return a frame
+_LEAST_SHARED = 1.5  # the worth of the query's points that a frame must share, for the inverted index to return it
+_PAIRS_AT_ONCE = 1 << 12
 _INSET_DETAIL = 3  # queries are read at this many times the area, to leave an inset enough pixels
 
 
@@ -43,7 +46,8 @@ class Bags(NamedTuple):
 class SiftBow(VisualWords):
     """Two points match when they share a word, a quarter of the frame, one of two scales and one of 12 orientations.
 
-    The similarity of two frames is the mean of the shares of their points that match.
+    The similarity of two frames is the mean of the shares of their points that match. A point counts by its
+    worth: 1, or less for the kinds that unrelated frames share by chance.
     """
 
     frame_rate: float = Field(3.0, gt=0, le=30)
@@ -53,7 +57,15 @@ class SiftBow(VisualWords):
     insets: Annotated[bool, Affects.QUERIES] = True
     """Look for picture in picture in a query, and search the inset and the remainder apart."""
     flip: Annotated[bool, Affects.QUERIES] = True
-    """Flip a query that proves to be no copy, and search again."""
+    """Search for the query's mirror image too."""
+    upright_worth: Annotated[float, Affects.SEARCH] = Field(0.3, gt=0, le=1)
+    """The worth of an upright or level point, the kind that text, windows and borders are made of."""
+    bursts: Annotated[bool, Affects.SEARCH] = True
+    """A frame's points of one word share the worth of one."""
+    fewest_points: Annotated[float, Affects.SEARCH] = Field(80.0, ge=1, le=5000)
+    """A frame counts as having at least this worth of points, so that a few chance matches are no large share."""
+    stop_share: Annotated[float, Affects.SEARCH] = Field(0.02, gt=0, le=1)
+    """A query loses the points that more than this share of the collection's frames hold, as a logo's; 1 for none."""
 
     def needs(self) -> Needs:
         return Needs(self.frame_rate, self.pixels)
@@ -86,9 +98,16 @@ class SiftBow(VisualWords):
     def stored_views(self, description: Description) -> list[View]:
         return self._with_flips([View(description)])
 
+    def against(self, query: Description, stacks: Sequence[Stack]) -> Description:
+        bags = Bags(**query)
+        kept = ~stopped(bags.counts, bags.keys, stacks, self.stop_share)
+        counts = np.diff(starts_of(kept)[starts_of(bags.counts)]).astype(np.uint16)
+        return as_arrays(bags._replace(counts=counts, keys=bags.keys[kept]))
+
     def similarity(self, query: Description, rows: Indices, ref: Description, cols: Indices) -> Similarity:
-        shared = (self._bags(query, rows) @ self._bags(ref, cols).T).toarray()
-        return Similarity(_mean_share(shared, Bags(**query).counts[rows, None], Bags(**ref).counts[cols]))
+        ours, theirs = self._weighted(query, rows), self._weighted(ref, cols)
+        shared = (theirs @ ours.T).toarray().T
+        return Similarity(np.minimum(1.0, shared * (self._half_share(ours)[:, None] + self._half_share(theirs))))
 
     def build_lookup(self, joined: Description) -> Arrays:
         """The inverted index: for each key, the coarse frames that hold it."""
@@ -97,9 +116,8 @@ class SiftBow(VisualWords):
         return {"samples": samples, "starts": by_key.indptr, "frames": by_key.indices.astype(np.uint32)}
 
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
-        *_, counts, keys = Bags(**query)
-        bags = np.split(keys[members(counts, rows)], starts_of(counts[rows])[1:-1])
-        return [_hits_in(stack, rows, bags) for stack in stacks]
+        ours = self._weighted(query, rows)
+        return [self._hits_in(stack, rows, ours) for stack in stacks]
 
     @property
     def _key_shape(self) -> tuple[int, ...]:
@@ -139,22 +157,41 @@ class SiftBow(VisualWords):
         *_, counts, keys = Bags(**description)
         keys = keys[members(counts, samples)]
         parts = np.ones(len(keys), np.int16), keys, starts_of(counts[samples])
-        return csr_array(parts, shape=(len(samples), np.prod(self._key_shape)))
+        return csr_array(parts, shape=(len(samples), math.prod(self._key_shape)))
+
+    def _weighted(self, description: Description, samples: Indices) -> csr_array:
+        """Bags of the square root of each point's worth, so that a match is worth the geometric mean of its two."""
+        bags = self._bags(description, samples)
+        bags.sort_indices()
+        worth = np.where(bags.indices % (_ORIENTATIONS // 4) == 0, self.upright_worth, 1.0)
+        if self.bursts:
+            worth /= burst_sizes(np.diff(bags.indptr), bags.indices // math.prod(self._key_shape[1:]))
+        bags.data = np.sqrt(worth)
+        return bags
+
+    def _half_share(self, bags: csr_array) -> Floats:
+        """Half of the share of each frame that one whole point is."""
+        frames = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
+        return 0.5 / np.maximum(np.bincount(frames, bags.data**2, bags.shape[0]), self.fewest_points)
+
+    def _hits_in(self, stack: Stack, rows: Indices, ours: csr_array) -> Hits:
+        """The inverted index has no worths, so the query's choose the frames, which are then scored in full."""
+        chosen, compared = [], 0
+        for start, end in pairwise(ours.indptr):
+            frames, lengths = postings(ours.indices[start:end], stack)
+            shared = np.bincount(frames, np.repeat(ours.data[start:end] ** 2, lengths))
+            chosen.append(np.flatnonzero(shared >= _LEAST_SHARED))
+            compared += np.count_nonzero(shared)
+        places = np.repeat(np.arange(len(rows)), list(map(len, chosen)))
+        cols = stack.lookup["samples"][np.concatenate(chosen)]
+        distinct, which = np.unique(cols, return_inverse=True)
+        theirs = self._weighted(stack.arrays, distinct)
+        shared = np.zeros(len(cols))
+        for some in np.array_split(np.arange(len(cols)), 1 + len(cols) // _PAIRS_AT_ONCE):
+            shared[some] = ours[places[some]].multiply(theirs[which[some]]).sum(axis=1)
+        score = np.minimum(1.0, shared * (self._half_share(ours)[places] + self._half_share(theirs)[which]))
+        return replace(Hits.of(rows[places], cols, score), compared=int(compared))
 
 
 def _within(places: Floats, box: Box) -> NDArray[np.bool_]:
     return np.asarray(((places >= box[:2]) & (places < box[2:])).all(axis=1))
-
-
-def _mean_share(shared: np.ndarray, query_points: np.ndarray | int, ref_points: np.ndarray) -> Floats:
-    return shared * (0.5 / np.maximum(query_points, _FEWEST_POINTS) + 0.5 / np.maximum(ref_points, _FEWEST_POINTS))
-
-
-def _hits_in(stack: Stack, rows: Indices, bags: Sequence[Keys]) -> Hits:
-    starts, counts, found = stack.lookup["starts"], Bags(**stack.arrays).counts, []
-    for row, bag in zip(rows, bags, strict=True):
-        shared = np.bincount(stack.lookup["frames"][ranges(starts[bag], starts[bag + 1] - starts[bag])])
-        frames = np.flatnonzero(shared >= _LEAST_SHARED)
-        cols = stack.lookup["samples"][frames]
-        found.append((np.full(len(cols), row), cols, _mean_share(shared[frames], len(bag), counts[cols])))
-    return Hits.of(*map(np.concatenate, zip(*found, strict=True)))

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from msvsm.detectors.base import Floats, Hits, Indices
+from msvsm.descriptions.ragged import ranges, starts_of
+from msvsm.detectors.base import Floats, Hits, Indices, Similarity
 from msvsm.matchers.base import Pair, Probe
 from msvsm.records import Span
 
@@ -68,6 +69,7 @@ class Scale:
     rows: Indices
     cols: Indices
     step: str
+    finer: Indices | None = None  # if given, each of `cols` stands for the best of these from it up to the next
 
     @cached_property
     def times(self) -> tuple[Floats, Floats]:
@@ -85,11 +87,25 @@ class Scale:
         found = []
         for rows, cols in [(self.rows, self.cols)] if near is None else self._surroundings(near, padding):
             for some in np.array_split(rows, 1 + len(rows) * len(cols) // _CELLS_AT_ONCE):
-                score, shift = self.pair.similarity(some, cols, self.step)
+                score, shift = self._best_in_cells(some, cols)
                 row, col = np.nonzero(score > floor)
                 hits = Hits.of(some[row], cols[col], score[row, col], None if shift is None else shift[row, col])
                 found.append(Matchings.of(self.probe, self.pair, hits).strongest(top))
         return Matchings.joined(found)
+
+    def _best_in_cells(self, rows: Indices, cols: Indices) -> Similarity:
+        if self.finer is None or not len(cols):
+            return self.pair.similarity(rows, cols, self.step)
+        first = self.finer.searchsorted(cols)
+        counts = self.finer.searchsorted(np.append(self.cols, np.inf)[self.cols.searchsorted(cols) + 1]) - first
+        compared = self.finer[ranges(first, counts)]
+        score, shift = self.pair.similarity(rows, compared, self.step)
+        cells = starts_of(counts)[:-1, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)
+        best = cells[:, 0] + score[:, cells].argmax(axis=2)
+        moved = self.pair.ref_times[compared[best]] - self.pair.ref_times[cols]
+        if shift is not None:
+            moved += np.take_along_axis(shift, best, axis=1)
+        return Similarity(np.take_along_axis(score, best, axis=1), moved)
 
     def _surroundings(self, near: Matchings, padding: float) -> Iterator[tuple[Indices, Indices]]:
         for group in near.split(2 * padding):

@@ -13,7 +13,7 @@ from msvsm.detectors.base import Floats, Indices
 from msvsm.matchers.base import Matcher, Pair, Path, Probe
 from msvsm.matchers.published.matchings import Matchings, Scale
 from msvsm.records import Span
-from msvsm.support.scores import score_of
+from msvsm.support.scores import WHOLE_REPEAT, score_of
 from msvsm.timing.sampling import on_grid
 
 _STILL = 0.8  # of a run's similarity, that its samples keep when paired at random
@@ -35,7 +35,9 @@ class RunMatcher(Matcher, ABC):
     floor: float = Field(0.05, ge=0, lt=1)
     """The similarity that two samples must pass to be a matching at all."""
     threshold: float = Field(0.1, gt=0, le=1)
-    """θ1: the similarity that a segment must pass to be a copy."""
+    """θ1: the similarity that a segment must pass to be a copy, among up to an hour of references."""
+    threshold_growth: float = Field(0.0, ge=0, le=1)
+    """Past an hour, the odds of θ1 grow as the collection's hours to this power, which keeps false alarms as rare."""
     least_matchings: int = Field(6, ge=1, le=10_000)
     """ζ1: the fewest matchings in a copy. A video with fewer samples must match in all of them, and in two."""
     padding: float = Field(10.0, gt=0, le=3600)
@@ -52,6 +54,11 @@ class RunMatcher(Matcher, ABC):
                 pair = probe.pair(ref)
                 scale = Scale(probe, pair, rows, on_grid(pair.ref_times, self.step_seconds), "aligned")
                 yield from self._segments(scale, Matchings.of(probe, pair, hits[hits.score > self.floor]), {})
+
+    def threshold_among(self, seconds: float) -> float:
+        """θ1 for a collection of this length."""
+        growth = max(1.0, seconds / 3600) ** self.threshold_growth
+        return float(self.threshold * growth / (1 + self.threshold * (growth - 1)))
 
     def _sharpened(self, path: Path, run: Matchings, probe: Probe, pair: Pair) -> Path:
         return path
@@ -71,8 +78,8 @@ class RunMatcher(Matcher, ABC):
                 # A long, sparse chain of noise can hide a dense one.
                 left = left[np.setdiff1d(np.arange(len(left)), chain) if len(chain) >= needed else slice(0)]
                 continue
-            similarity, half = float(run.weights.mean()), path.query_span.seconds / 2
-            if all(similarity > bar for span, bar in copies if span.overlap(path.query_span) > half):
+            similarity = float(run.weights.mean())
+            if not any(_is_lookalike(path.query_span, similarity, *copy) for copy in copies):
                 if path.accepted:
                     aside = _similarity_aside(scale, run)
                     path = self._sharpened(
@@ -87,18 +94,23 @@ class RunMatcher(Matcher, ABC):
         shorter = min(probe.span.seconds, pair.ref_seconds)
         return min(self.least_matchings, max(2, int(shorter / self.step_seconds)))
 
-    def _strength(self, similarity: float, length: int, needed: int) -> float:
+    def _strength(self, probe: Probe, similarity: float, length: int, needed: int) -> float:
         """Above 1 where equation 3 holds."""
-        return (
-            similarity / self.threshold if length >= needed else min(1, similarity / self.threshold) * length / needed
-        )
+        strength = similarity / self.threshold_among(probe.collection_seconds)
+        return strength if length >= needed else min(1, strength) * length / needed
 
     def _judged(self, scale: Scale, run: Matchings, needed: int, steps: dict[str, Floats]) -> Path:
         """The segments' similarity is normalised as in equation 5."""
         spans = run.spans(self.step_seconds / 2, self.step_seconds / 2)
         samples = max(len(run), min(map(len, scale.within(*spans))))
-        strength = self._strength(float(run.weights.sum()) / samples, len(run), needed)
+        strength = self._strength(scale.probe, float(run.weights.sum()) / samples, len(run), needed)
         return Path(scale.pair.ref, *spans, *verdict(strength), steps=steps)
+
+
+def _is_lookalike(span: Span, similarity: float, copy: Span, bar: float) -> bool:
+    """Whether a run gives a second source for a copy's stretch of the query, without repeating all of it clearly."""
+    shared = span.overlap(copy)
+    return shared > span.seconds / 2 and (similarity <= bar or shared < WHOLE_REPEAT * copy.seconds)
 
 
 def _similarity_aside(scale: Scale, run: Matchings) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -90,7 +91,8 @@ class Haitsma(Detector):
                 places = stack.lookup["places"][ranges(first, counts)].astype(np.intp)
                 cols, score = self._checked(block, stack, places, np.repeat(offsets, counts))
                 kept.append((np.full(len(cols), row), cols, score))
-        return [Hits.of(*map(np.concatenate, zip(*kept, strict=True))) for kept in found]
+        checked = (Hits.of(*map(np.concatenate, zip(*kept, strict=True))) for kept in found)
+        return [replace(hits[hits.score >= 1 - 2 * self.max_bit_errors], compared=len(hits)) for hits in checked]
 
     def _probes(self, heard: SubFingerprints, row: int) -> tuple[np.ndarray, Indices]:
         """The values to look up for the block at `row`, and how far from its centre each was heard."""
@@ -104,7 +106,7 @@ class Haitsma(Detector):
         return values.ravel()[order], (places - row)[order // values.shape[1]]
 
     def _checked(self, block: np.ndarray, stack: Stack, places: Indices, offsets: Indices) -> tuple[np.ndarray, ...]:
-        """The centres of the reference blocks that the equal values point to and that do agree, with their scores."""
+        """The centres of the reference blocks that the equal values point to, with their scores."""
         starts = stack.starts["times"]
         video = starts.searchsorted(places, "right") - 1
         centres = places - offsets
@@ -114,9 +116,7 @@ class Haitsma(Detector):
         stored = blocks.around(
             SubFingerprints(**stack.arrays).bits, centres, self.block, (starts[video], starts[video + 1])
         )
-        score = blocks.agreement(block, stored)
-        close = score >= 1 - 2 * self.max_bit_errors
-        return centres[close], score[close]
+        return centres, blocks.agreement(block, stored)
 
 
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")

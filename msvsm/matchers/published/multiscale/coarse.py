@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from msvsm.detectors.base import Floats, Indices
+from msvsm.detectors.base import Floats, Hits, Indices
 from msvsm.matchers.published.matchings import Matchings
 from msvsm.timing.sampling import cells_of
 
@@ -20,6 +22,26 @@ def maximum_weight_matching(weights: Floats) -> tuple[Indices, Indices]:
 def segment_similarity(weights: Floats) -> float:
     """Equation 5, from the similarity of every two samples of two segments."""
     return float(weights[maximum_weight_matching(weights)].sum() / min(weights.shape)) if weights.size else 0.0
+
+
+def shortlisted(found: Mapping[str, Hits], top: int, floor: float, sure: float) -> dict[str, Hits]:
+    """Algorithm 1, step 1: each query sample's `top` hits in the whole collection, and any more that pass `sure`.
+
+    `found` and the result are by reference. No hit up to `floor` is kept. One reference takes one place at most.
+    """
+    found = {ref: kept for ref, hits in found.items() if len(kept := hits[hits.score > floor])}
+    if len(found) <= top:
+        return found
+    refs = np.repeat(np.arange(len(found)), list(map(len, found.values())))
+    rows = np.concatenate([hits.rows for hits in found.values()])
+    score = np.concatenate([hits.score for hits in found.values()])
+    doubtful = np.flatnonzero(score <= sure)
+    doubtful = doubtful[np.lexsort((-score[doubtful], rows[doubtful]))]
+    best = doubtful[np.sort(np.unique(rows[doubtful] * len(found) + refs[doubtful], return_index=True)[1])]
+    last = best[np.arange(len(best)) - rows[best].searchsorted(rows[best]) == top - 1]
+    least = np.zeros(rows.max() + 1)
+    least[rows[last]] = score[last]
+    return {ref: kept for ref, hits in found.items() if len(kept := hits[hits.score >= least[hits.rows]])}
 
 
 def one_a_cell(hits: Matchings, step: float) -> Matchings:

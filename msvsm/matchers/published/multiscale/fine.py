@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from msvsm.detectors.base import Floats
 from msvsm.matchers.published.matchings import Scale
-from msvsm.matchers.published.multiscale.coarse import segment_similarity
+from msvsm.matchers.published.multiscale.coarse import maximum_weight_matching, segment_similarity
 from msvsm.records import Span
+
+_LONGEST_PIECE = 20.0  # seconds of the query matched at once, so that cost grows with a copy's length alone
 
 
 def scan(scale: Scale, start: Floats, step: float, window: float, threshold: float) -> Floats:
@@ -22,3 +26,15 @@ def scan(scale: Scale, start: Floats, step: float, window: float, threshold: flo
         if segment_similarity(scale.similarity(*scale.within(Span(*ahead[:, 0]), Span(*ahead[:, 1])))) < threshold:
             return np.array(passed)
         passed.append(start + len(passed) * step)
+
+
+def final_similarity(scale: Scale, course: Floats) -> float:
+    """Equation 5 between the final segments. `course` is (query, reference) times from their start to their end."""
+    start, end = course[[0, -1], 0]
+    edges = np.linspace(start, end, 2 + int((end - start) / _LONGEST_PIECE))
+    weight, samples = 0.0, np.zeros(2)
+    for query, ref in zip(pairwise(edges), pairwise(np.interp(edges, *course.T)), strict=True):
+        weights = scale.similarity(*scale.within(Span(*query), Span(*ref)))
+        weight += weights[maximum_weight_matching(weights)].sum()
+        samples += weights.shape
+    return float(weight / max(1, samples.min()))
