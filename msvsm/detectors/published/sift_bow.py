@@ -181,16 +181,16 @@ class SiftBow(VisualWords):
             frames, lengths = postings(ours.indices[start:end], stack)
             shared = np.bincount(frames, np.repeat(ours.data[start:end] ** 2, lengths))
             chosen.append(np.flatnonzero(shared >= _LEAST_SHARED))
-            compared += np.count_nonzero(shared)
+            compared += int(np.count_nonzero(shared))
         places = np.repeat(np.arange(len(rows)), list(map(len, chosen)))
         cols = stack.lookup["samples"][np.concatenate(chosen)]
         distinct, which = np.unique(cols, return_inverse=True)
         theirs = self._weighted(stack.arrays, distinct)
-        shared = np.zeros(len(cols))
+        worth = np.zeros(len(cols))
         for some in np.array_split(np.arange(len(cols)), 1 + len(cols) // _PAIRS_AT_ONCE):
-            shared[some] = ours[places[some]].multiply(theirs[which[some]]).sum(axis=1)
-        score = np.minimum(1.0, shared * (self._half_share(ours)[places] + self._half_share(theirs)[which]))
-        return replace(Hits.of(rows[places], cols, score), compared=int(compared))
+            worth[some] = ours[places[some]].multiply(theirs[which[some]]).sum(axis=1)
+        score = np.minimum(1.0, worth * (self._half_share(ours)[places] + self._half_share(theirs)[which]))
+        return replace(Hits.of(rows[places], cols, score), compared=compared)
 
 
 def _within(places: Floats, box: Box) -> NDArray[np.bool_]:
