@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import process_time
 from typing import Literal, NamedTuple
 
 Evidence = Literal["picture", "sound", "picture+sound"]
+Status = Literal["copied", "clean", "partly read", "unreadable"]
 
 
 class Span(NamedTuple):
@@ -45,18 +46,27 @@ class Region(NamedTuple):
 WHOLE_FRAME = Region()
 
 
+def united(spans: Iterable[Span], across: float = 0.0) -> list[Span]:
+    """The union of `spans`, in order, with gaps of up to `across` seconds closed."""
+    union: list[Span] = []
+    for span in sorted(span for span in spans if span.seconds > 0):
+        if union and span.start <= union[-1].end + across:
+            span = Span(union[-1].start, max(union.pop().end, span.end))
+        union.append(span)
+    return union
+
+
 def covered_seconds(spans: list[Span]) -> float:
     """The length of the union of `spans`."""
-    total, reached = 0.0, float("-inf")
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
+    return sum((span.seconds for span in united(spans)), 0.0)
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """One copied segment, found or true. Start < end on both sides, also for a backwards copy."""
+    """One copied segment, found or true. Start < end on both sides, also for a backwards copy.
+
+    A query that is a still picture starts and ends at 0.
+    """
 
     query_id: str
     ref_id: str
@@ -79,6 +89,9 @@ class Match:
     ref_track: int = 0
     query_box: Region = WHOLE_FRAME  # where each frame shows the picture that the two share
     ref_box: Region = WHOLE_FRAME
+    ref_path: str = ""  # the reference's name in the index, which is its id too unless a manifest gave another
+    complete: bool = False  # whether it shows the whole reference; only the best matches are judged
+    ref_columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # a manifest's, but for id and path
 
     @property
     def query_span(self) -> Span:
@@ -90,7 +103,7 @@ class Match:
 
     def ref_time(self, query_time: float) -> float:
         """The moment of the reference that the query shows at `query_time`."""
-        share = (query_time - self.query_start) / self.query_span.seconds
+        share = (query_time - self.query_start) / self.query_span.seconds if self.query_span.seconds else 0.5
         return self.ref_start + (share if self.speed > 0 else 1 - share) * self.ref_span.seconds
 
 

@@ -12,6 +12,7 @@ from msvsm.describe.cache import FeatureCache
 from msvsm.describe.windows import describe_query, describe_reference
 from msvsm.descriptions.base import Describer, View
 from msvsm.descriptions.described import Described, Window
+from msvsm.errors import NotMediaError
 from msvsm.media import Facts, Source, VideoFile
 from msvsm.media.files import stamp_of
 from msvsm.records import Costs, Span
@@ -40,6 +41,8 @@ class Reader:
 
     def survey(self, source: Source, *, hashed: bool = True) -> Survey:
         """Without `hashed`, the digest is left out unless the cache needs it."""
+        if isinstance(source, VideoFile) and source.is_picture:
+            raise NotMediaError(source.name, "a still picture, which can be searched for but not indexed")
         key = isinstance(source, VideoFile) and ["survey", str(source.path), stamp_of(source)]
         if key and self.cache and (kept := self.cache.get(key)):
             return Survey(kept["digest"], Facts.from_json(kept["facts"]), [Span(*part) for part in kept["parts"]])

@@ -12,7 +12,7 @@ from typing import Any
 
 from msvsm.errors import StorageError
 from msvsm.index import format_1
-from msvsm.index.rows import FORMAT, READING, TABLES, Row, SettingRow, VideoRow
+from msvsm.index.rows import FORMAT, READING, TABLES, FileRow, Row, SettingRow, VideoRow
 from msvsm.support.output import failing_as_storage
 
 CATALOGUE, LOCK, SEGMENTS = "msvsm.sqlite", "msvsm.lock", "segments"
@@ -78,6 +78,11 @@ class Catalogue:
         """The videos that no file stands for any more."""
         raw = self._db.execute("SELECT * FROM videos WHERE digest NOT IN (SELECT digest FROM files)").fetchall()
         return [self._checked(VideoRow, TABLES[VideoRow], values) for values in raw]
+
+    def catalogued(self) -> list[FileRow]:
+        """The files that have columns of the user's."""
+        raw = self._db.execute("SELECT * FROM files WHERE columns_json != '{}' ORDER BY raw_name").fetchall()
+        return [self._checked(FileRow, TABLES[FileRow], values) for values in raw]
 
     def check(self) -> None:
         if (verdict := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":

@@ -86,6 +86,10 @@ class FileRow(NamedTuple):
         return os.fsdecode(self.raw_name)
 
     @property
+    def columns(self) -> dict[str, str]:
+        return json.loads(self.columns_json)
+
+    @property
     def stamp(self) -> Stamp | None:
         """None for a source that is no file."""
         return Stamp(*values) if (values := json.loads(self.stamp_json)) else None

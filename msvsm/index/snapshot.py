@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,6 +12,8 @@ from msvsm.descriptions.collection import Collection, Segment, Track
 from msvsm.index.catalogue import open_catalogue
 from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow, VideoRow
 from msvsm.index.segments import read_segments
+from msvsm.media import VideoFile
+from msvsm.media.files import stamp_of
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,22 @@ class Snapshot:
     collection: Collection
     digests: dict[str, str]  # by name
     names: dict[str, list[str]]  # by digest
+    stamps: dict[str, str]  # by name, as `FileRow.stamp_json`
+
+    def online(self, digest: str) -> VideoFile | None:
+        """A file that holds this content still, if there is one."""
+        files = (VideoFile(name) for name in self.names[digest] if self.digests[name] == digest)
+        return next(
+            (one for one in files if (now := stamp_of(one)) and list(now[:2]) == json.loads(self.stamps[one.name])[:2]),
+            None,
+        )
 
 
 @dataclass(frozen=True)
 class SnapshotHandle:
-    """What a task carries in place of an index. Each process opens a handle once."""
+    """What a task carries in place of some indexes, which are searched as one. Each process opens a handle once."""
 
-    folder: Path
+    folders: tuple[Path, ...]
     token: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def open(self) -> Snapshot:
@@ -35,24 +47,29 @@ class SnapshotHandle:
 
 @lru_cache(maxsize=4)
 def _opened(handle: SnapshotHandle) -> Snapshot:
-    return take_snapshot(handle.folder)
+    return take_snapshot(*handle.folders)
 
 
-def take_snapshot(folder: Path) -> Snapshot:
-    """Map the index in `folder`. Raises `StorageError` if it is absent or damaged."""
-    # No writer can commit, and so none can delete a segment, until the transaction ends with all of them mapped.
-    with open_catalogue(folder) as catalogue, catalogue.transaction():
-        rows, files = catalogue.all(SegmentRow), catalogue.all(FileRow)
-        videos, descriptions = catalogue.all(VideoRow), catalogue.all(DescriptionRow)
-        stacks = read_segments(folder, rows)
-    digests = {file.name: file.digest for file in files}
-    names: dict[str, list[str]] = {}
-    for name, digest in digests.items():
-        names.setdefault(digest, []).append(name)
-    tracks: dict[str, list[Track | None]] = {row.name: [None] * row.entries for row in rows}
-    for one in descriptions:
-        if one.digest in names and one.detail == "full":
-            tracks[one.segment][one.position] = Track(one.digest, one.track)
-    segments = [Segment(row.slot, tracks[row.name], stacks[row.name]) for row in rows]
-    seconds = {video.digest: video.seconds for video in videos if video.digest in names}
-    return Snapshot(Collection(segments, seconds), digests, names)
+def take_snapshot(*folders: Path) -> Snapshot:
+    """Map the indexes in `folders` as one. Raises `StorageError` if one is absent or damaged."""
+    segments, seconds = list[Segment](), dict[str, float]()
+    digests, names, stamps = dict[str, str](), dict[str, list[str]](), dict[str, str]()
+    for folder in folders:
+        # No writer can commit, and so none can delete a segment, until the transaction ends with all of them mapped.
+        with open_catalogue(folder) as catalogue, catalogue.transaction():
+            rows, files = catalogue.all(SegmentRow), catalogue.all(FileRow)
+            videos, descriptions = catalogue.all(VideoRow), catalogue.all(DescriptionRow)
+            stacks = read_segments(folder, rows)
+        new = {file.digest for file in files} - names.keys()  # a content that two indexes hold is matched once
+        for file in files:
+            if digests.get(file.name) != file.digest:
+                digests.setdefault(file.name, file.digest)
+                stamps.setdefault(file.name, file.stamp_json)
+                names.setdefault(file.digest, []).append(file.name)
+        tracks: dict[str, list[Track | None]] = {row.name: [None] * row.entries for row in rows}
+        for one in descriptions:
+            if one.digest in new and one.detail == "full":
+                tracks[one.segment][one.position] = Track(one.digest, one.track)
+        segments += [Segment(row.slot, tracks[row.name], stacks[row.name]) for row in rows]
+        seconds |= {video.digest: video.seconds for video in videos if video.digest in new}
+    return Snapshot(Collection(segments, seconds), digests, names, stamps)

@@ -3,6 +3,6 @@
 from msvsm.index.upkeep import Info, Removed
 from msvsm.library.adding import Added
 from msvsm.library.index import Index
-from msvsm.library.searching import Examination, Matches
+from msvsm.library.results import Examination, Matches
 
 __all__ = ["Added", "Examination", "Index", "Info", "Matches", "Removed"]

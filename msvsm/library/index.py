@@ -14,7 +14,7 @@ from msvsm.config import Acceptance, Config, load_config
 from msvsm.describe import Described
 from msvsm.describe.cache import FeatureCache
 from msvsm.describe.reading import Reader
-from msvsm.errors import MediaError
+from msvsm.errors import MediaError, StorageError
 from msvsm.index import upkeep
 from msvsm.index.catalogue import has_catalogue, open_catalogue
 from msvsm.index.contents import IndexedFile, indexed_files
@@ -23,8 +23,11 @@ from msvsm.index.settings import refuse_if_different, stored_config
 from msvsm.index.snapshot import SnapshotHandle
 from msvsm.index.writer import open_writer
 from msvsm.library import adding, searching
+from msvsm.library.manifest import Columns, catalogued, read_manifest, store_columns
+from msvsm.library.results import Examination, Matches
 from msvsm.media import Facts
-from msvsm.media.files import Inputs, StrPath, find, listed
+from msvsm.media.files import InputsOrData, StrPath, find, listed
+from msvsm.media.spooling import spooled
 from msvsm.records import Problem
 from msvsm.work.jobs import Progress, Shared, Workers
 
@@ -32,7 +35,7 @@ ConfigLike = Config | StrPath | None
 
 
 class Index:
-    """Described videos in a folder. The first `add` makes it.
+    """Described videos in a folder. The first `add` makes it. Given several folders, it searches them as one.
 
     `config` is a preset's name, a TOML file or a `Config`; left out, it is the index's own, else `default`.
     `jobs` counts worker processes: one a core by default, and 0 to work in this process, as for debugging.
@@ -45,7 +48,7 @@ class Index:
 
     def __init__(
         self,
-        path: StrPath,
+        path: StrPath | Sequence[StrPath],
         config: ConfigLike = None,
         *,
         jobs: int | Workers | None = None,
@@ -53,14 +56,23 @@ class Index:
         cache: StrPath | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.path = Path(path).absolute()
+        self.paths = tuple(dict.fromkeys(Path(one).absolute() for one in listed(path)))
+        if not self.paths:
+            raise StorageError("no index was given")
         self.workers = jobs if isinstance(jobs, Workers) else Workers(jobs, scheduler, progress)
         self._cache = None if cache is None else FeatureCache(Path(cache).absolute())
         self._latest: tuple[object, SnapshotHandle] | None = None  # with the state of the catalogue that it is for
-        if config is None and has_catalogue(self.path):
-            with open_catalogue(self.path) as catalogue:
+        if config is None and has_catalogue(self.paths[0]):
+            with open_catalogue(self.paths[0]) as catalogue:
                 config = stored_config(catalogue)
         self.config = config if isinstance(config, Config) else load_config(config or "default")
+
+    @property
+    def path(self) -> Path:
+        """The one folder, for all but searching."""
+        if len(self.paths) > 1:
+            raise StorageError("several indexes can be searched as one, but for anything else open each by itself")
+        return self.paths[0]
 
     def __enter__(self) -> Self:
         self.workers.__enter__()
@@ -69,12 +81,23 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.workers.__exit__()
 
-    def add(self, paths: Inputs, *, exclude: Sequence[str] = ()) -> adding.Added:
-        """Describe the new and changed files among files and folders. A `Source` goes in under its own name."""
-        selection = find(paths, exclude, as_library=True)
-        with open_writer(self.path, self.config) as writer:
-            writer.check_segments()
-            return adding.add(selection, writer, self._reader(writer.config), self.workers)
+    def add(
+        self, paths: InputsOrData = (), *, exclude: Sequence[str] = (), manifest: StrPath | None = None
+    ) -> adding.Added:
+        """Describe the new and changed files among files and folders. A `Source` goes in under its own name.
+
+        `manifest` is a table of further files, with a `path` and any other columns, such as the user's own `id`.
+        """
+        columns = {} if manifest is None else read_manifest(manifest)
+        with spooled(paths) as given:
+            selection = find([*given, *columns], exclude, as_library=True)
+            with open_writer(self.path, self.config) as writer:
+                writer.check_segments()
+                before = writer.catalogue.catalogued()
+                try:
+                    return adding.add(selection, writer, self._reader(writer.config), self.workers)
+                finally:  # what a stopped run has committed can be searched, so it needs its ids
+                    store_columns(writer, columns, before)
 
     def add_described(self, videos: Mapping[str, Described]) -> None:
         """Store descriptions that were made elsewhere, by name, in one commit."""
@@ -86,34 +109,44 @@ class Index:
             )
 
     def search(
-        self, queries: Inputs, *, ignore: Inputs = (), exclude: Sequence[str] = (), **acceptance: Unpack[Acceptance]
-    ) -> searching.Matches:
+        self,
+        queries: InputsOrData,
+        *,
+        best: bool = False,
+        ignore: InputsOrData = (),
+        exclude: Sequence[str] = (),
+        **acceptance: Unpack[Acceptance],
+    ) -> Matches:
         """The copied stretches of each query. What the clips in `ignore` explain is left out.
 
+        A query may be a still picture. With `best`, each stretch keeps only the reference that explains it best.
         `min_score`, `min_seconds` and `evidence` change what this search accepts.
         """
-        return self.examine(queries, ignore=ignore, exclude=exclude, itself=False, **acceptance).accepted()
+        return self.examine(queries, best=best, ignore=ignore, exclude=exclude, itself=False, **acceptance).accepted()
 
     def examine(
         self,
-        queries: Inputs,
+        queries: InputsOrData,
         *,
+        best: bool = False,
         among: searching.Among | None = None,
         trace: bool = False,
-        ignore: Inputs = (),
+        ignore: InputsOrData = (),
         exclude: Sequence[str] = (),
         itself: bool = True,
         **acceptance: Unpack[Acceptance],
-    ) -> searching.Examination:
+    ) -> Examination:
         """Search, and keep everything: rejected matches, costs and, with `trace`, the evidence that decided.
 
         `among` restricts a query, by name, to some references. With `itself`, a query may match its own file.
         """
         handle = self.snapshot_handle()
-        selection = find(queries, exclude)
-        with self, self.ignoring(ignore) as ignored:
-            search = searching.Search(self._accepting(acceptance), handle, ignored, trace, itself)
-            return searching.examine_sources(selection, search, self.workers, among or {})
+        with spooled(queries) as given, self, self.ignoring(ignore) as ignored:
+            search = searching.Search(self._accepting(acceptance), handle, ignored, trace, itself, best)
+            found = searching.examine_sources(find(given, exclude, pictures=True), search, self.workers, among or {})
+        if found.matches and (columns := self.columns()):
+            found.matches = [catalogued(match, columns) for match in found.matches]
+        return found
 
     def examine_stored(
         self,
@@ -124,7 +157,7 @@ class Index:
         ignored: SnapshotHandle | None = None,
         stage: str = "Comparing",
         **acceptance: Unpack[Acceptance],
-    ) -> searching.Examination:
+    ) -> Examination:
         """Search for indexed files by their stored descriptions, without opening them.
 
         A file matches its own content only where `among` names that. `ignored` comes from `ignoring`.
@@ -135,11 +168,11 @@ class Index:
 
     def remove(self, paths: StrPath | Iterable[StrPath]) -> upkeep.Removed:
         """Forget files, or all that is in folders, and give the space back. They need not exist any more."""
-        return upkeep.remove(self.path, _as_list(paths))
+        return upkeep.remove(self.path, listed(paths))
 
     def remove_missing(self, within: StrPath | Iterable[StrPath] = ()) -> upkeep.Removed:
         """Forget the files that are gone. Raises `StorageError` if a whole folder seems to be offline."""
-        return upkeep.remove_missing(self.path, _as_list(within))
+        return upkeep.remove_missing(self.path, listed(within))
 
     def remove_damaged(self) -> upkeep.Removed:
         """Forget the files that `check` names, so that they can be added again."""
@@ -151,7 +184,16 @@ class Index:
 
     def files(self) -> dict[str, IndexedFile]:
         """What the index knows of each of its files, by name. Empty if there is no index yet."""
-        return indexed_files(self.path) if has_catalogue(self.path) else {}
+        held = (indexed_files(path) for path in reversed(self.paths) if has_catalogue(path))
+        return {name: file for files in held for name, file in files.items()}
+
+    def columns(self) -> dict[str, Columns]:
+        """The id and the other columns that a manifest gave each file, by name."""
+        columns: dict[str, Columns] = {}
+        for path in self.paths:
+            with open_catalogue(path) as catalogue:
+                columns |= {file.name: file.columns for file in catalogue.catalogued() if file.name not in columns}
+        return columns
 
     def info(self) -> upkeep.Info:
         return upkeep.info(self.path)
@@ -166,23 +208,25 @@ class Index:
 
     def snapshot_handle(self) -> SnapshotHandle:
         """What workers open this index by, once the configuration is known to fit it."""
-        with open_catalogue(self.path) as catalogue:
-            refuse_if_different(self.config, stored_config(catalogue), self.path, writing=False)
-            state = catalogue.tallies()
+        state = []
+        for path in self.paths:
+            with open_catalogue(path) as catalogue:
+                refuse_if_different(self.config, stored_config(catalogue), path, writing=False)
+                state.append(catalogue.tallies())
         latest = self._latest
         if not latest or latest[0] != state:
-            latest = self._latest = state, SnapshotHandle(self.path)
+            latest = self._latest = state, SnapshotHandle(self.paths)
         return latest[1]
 
     @contextmanager
-    def ignoring(self, clips: Inputs) -> Iterator[SnapshotHandle | None]:
+    def ignoring(self, clips: InputsOrData) -> Iterator[SnapshotHandle | None]:
         """A passing index of the clips to discount, if there are any."""
         if not (clips := listed(clips)):
             yield None
             return
         with scratch_folder() as folder:
             index = copy(self)
-            index.path, index._latest = folder, None
+            index.paths, index._latest = (folder,), None
             raise_if_skipped(index.add(clips).problems)
             yield index.snapshot_handle()
 
@@ -208,7 +252,3 @@ def raise_if_skipped(problems: Sequence[Problem]) -> None:
     for problem in problems:
         if not problem.partly_read:
             raise MediaError(problem.path, problem.cause)
-
-
-def _as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

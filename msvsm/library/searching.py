@@ -4,54 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Collection as Names
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from msvsm.describe.reading import Reader, Survey
 from msvsm.describe.windows import stored_windows
+from msvsm.descriptions.collection import Collection
 from msvsm.descriptions.described import Window, first_damage
+from msvsm.errors import MediaError
 from msvsm.index.snapshot import Snapshot, SnapshotHandle
 from msvsm.library.adding import weight
-from msvsm.media import Source, VideoFile
+from msvsm.library.results import Examination
+from msvsm.media import Source, VideoFile, pictures
+from msvsm.media.clips import Frame
+from msvsm.media.excerpts import frames_in
 from msvsm.media.files import Selection, full_name, identity, stamp_of
 from msvsm.records import Costs, Match, Problem, Span
-from msvsm.search import Assembly, Detection, Searcher, WindowResult
+from msvsm.search import Assembly, Searcher, WindowResult
+from msvsm.search.best import best
+from msvsm.search.pictures import PIXELS, PictureSearcher
+from msvsm.search.versions import Clues, gather_clues
 from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
+from msvsm.work.watchdog import deadline
 
 MOST_TRACES = 4000  # about 100 kB each
+_LONGEST_READ_THROUGH = 30.0  # seconds of a file that does not seek, for a closer look at a picture's frame
+_FRAME_PIXELS = 320 * 180
 
 Among = Mapping[str, Names[str]]
 """For some queries, by name, the only references that they may be found in."""
-
-
-class Matches(list[Match]):
-    """A list of matches. Its `problems` name the files that were skipped or only partly read."""
-
-    def __init__(self, matches: Iterable[Match] = (), problems: Iterable[Problem] = ()) -> None:
-        super().__init__(matches)
-        self.problems = list(problems)
-
-
-@dataclass
-class Examination:
-    """All that a search learnt."""
-
-    matches: list[Match] = field(default_factory=list)  # rejected ones too, in the order of the queries
-    problems: list[Problem] = field(default_factory=list)
-    costs: Costs = field(default_factory=Costs)
-    seconds: dict[str, float] = field(default_factory=dict)  # the length of each query that could be read
-    traces: list[Detection] = field(default_factory=list)  # if asked for: the detectors' best accepted matches
-    heard: list[Match] = field(default_factory=list)  # of stored queries: sound's own matches, before fusion
-
-    def accepted(self) -> Matches:
-        return Matches((match for match in self.matches if match.accepted), self.problems)
-
-    def extend(self, other: Examination) -> None:
-        self.matches += other.matches
-        self.problems += other.problems
-        self.heard += other.heard
-        self.seconds |= other.seconds
-        self.costs.add(other.costs)
 
 
 @dataclass(frozen=True)
@@ -63,11 +45,17 @@ class Search:
     ignored: SnapshotHandle | None = None  # an index of clips to discount
     trace: bool = False
     itself: bool = True  # whether a query that is in the index may match its own file
+    best: bool = False  # whether each stretch of a query keeps only one accepted match
 
 
 def examine_sources(selection: Selection, search: Search, workers: Workers, among: Among) -> Examination:
     """Read each source, and search for it."""
-    queries = [_SourceQuery(search, source.name, _allowed(among, source.name), source) for source in selection.sources]
+    queries = [
+        (_PictureQuery if isinstance(one, VideoFile) and one.is_picture else _SourceQuery)(
+            search, one.name, _allowed(among, one.name), one
+        )
+        for one in selection.sources
+    ]
     weights = [weight(stamp_of(source)) for source in selection.sources]
     whole = _run("Searching", list(zip(weights, queries, strict=True)), workers, selection.guesses)
     whole.problems[:0] = selection.problems
@@ -89,6 +77,7 @@ class _Searched:
     results: list[WindowResult]
     names: dict[str, list[str]]  # of the references detected, by digest
     costs: Costs
+    clues: Clues = field(default_factory=Clues)
 
 
 @dataclass(frozen=True)
@@ -99,22 +88,30 @@ class _Query:
     name: str
     among: frozenset[str] | None
 
-    def job(self) -> Job[list[_Searched]]:
+    def job(self) -> Job[Examination]:
         raise NotImplementedError
 
     def search_windows(self, windows: Iterable[Window], costs: Costs) -> _Searched:
         search, snapshot = self.search, self.search.index.open()
+        config, collection = search.reader.value.config, self._collection(snapshot)
+        ignored = search.ignored.open().collection if search.ignored else None
+        searcher, results, clues = Searcher(config, collection, ignored, search.trace), [], []
+        for window in windows:
+            results.append(searcher.search_window(self.name, window, costs))
+            clues += [gather_clues(window, results[-1].detections, collection, config)] if search.best else []
+        digests = {one.match.ref_id for result in results for one in result.detections}
+        return _Searched(
+            results, {digest: self._names(snapshot, digest) for digest in digests}, costs, Clues.joined(clues)
+        )
+
+    def _collection(self, snapshot: Snapshot) -> Collection:
         collection = snapshot.collection
         if self.among is not None:
             collection = collection.only(snapshot.digests[ref] for ref in self.among if ref in snapshot.digests)
         own = self._own_digest(snapshot)
         if own and not self._names(snapshot, own):  # spares the dearest match of all, which would be dropped
             collection = collection.without(own)
-        ignored = search.ignored.open().collection if search.ignored else None
-        searcher = Searcher(search.reader.value.config, collection, ignored, search.trace)
-        results = [searcher.search_window(self.name, window, costs) for window in windows]
-        digests = {one.match.ref_id for result in results for one in result.detections}
-        return _Searched(results, {digest: self._names(snapshot, digest) for digest in digests}, costs)
+        return collection
 
     def _own_digest(self, snapshot: Snapshot) -> str | None:
         raise NotImplementedError
@@ -128,15 +125,15 @@ class _Query:
 class _SourceQuery(_Query):
     source: Source
 
-    def job(self) -> Job[list[_Searched]]:
+    def job(self) -> Job[Examination]:
         [survey] = yield Step([self.survey], share=0.02)
         if self.search.reader.value.config.search.windowed or len(survey.parts) == 1:
-            return (yield Step([partial(self.search_part, survey, part) for part in survey.parts]))
+            return _assembled(self, (yield Step([partial(self.search_part, survey, part) for part in survey.parts])))
         pieces = yield Step([partial(self.describe_part, survey, part) for part in survey.parts], share=0.8)
         [searched] = yield Step([partial(self.search_windows, [Window.joined([one for one, _ in pieces])], Costs())])
         for _, costs in pieces:
             searched.costs.add(costs)
-        return [searched]
+        return _assembled(self, [searched])
 
     def survey(self) -> Survey:
         self.search.index.open()  # a damaged index is refused before any decoding
@@ -161,11 +158,43 @@ class _SourceQuery(_Query):
         return [name for name in names if identity(name) != identity(self.source.path)]
 
 
+class _PictureQuery(_SourceQuery):
+    source: VideoFile
+
+    def job(self) -> Job[Examination]:
+        [found] = yield Step([self.search_picture])
+        return found
+
+    def search_picture(self) -> Examination:
+        snapshot, reader, found = self.search.index.open(), self.search.reader.value, Examination()
+        with deadline(reader.patience), found.costs.timing("decode"):
+            picture = pictures.read(self.source.path, self.name, PIXELS)
+        own_frames = partial(_own_frames, snapshot, reader.patience)
+        searcher = PictureSearcher(reader.config, self._collection(snapshot), own_frames, found.costs)
+        matches = searcher.search(self.name, picture)
+        if self.search.ignored:
+            known = replace(searcher, collection=self.search.ignored.open().collection, own_frames=lambda *_: [])
+            matches = [] if any(one.accepted for one in known.search(self.name, picture)) else matches
+        if self.search.best:
+            matches = [one for one in matches if one.accepted][:1] + [one for one in matches if not one.accepted]
+        names = {one.ref_id: self._names(snapshot, one.ref_id) for one in matches}
+        found.matches, found.seconds[self.name] = _named(matches, names, once=self.search.best), 0.0
+        return found
+
+
+def _own_frames(snapshot: Snapshot, patience: float, digest: str, spans: Sequence[Span]) -> list[tuple[float, Frame]]:
+    """The frames of an indexed video in some spans, if its file is at hand and they are quick to reach."""
+    with suppress(MediaError), deadline(patience):
+        if (video := snapshot.online(digest)) and (max(spans).end < _LONGEST_READ_THROUGH or video.facts().seekable):
+            return list(frames_in(video, spans, _FRAME_PIXELS))
+    return []
+
+
 class _StoredQuery(_Query):
     """Each content that it matches is given under just one of its names."""
 
-    def job(self) -> Job[list[_Searched]]:
-        return (yield Step([self.search_stored]))
+    def job(self) -> Job[Examination]:
+        return _assembled(self, (yield Step([self.search_stored])))
 
     def search_stored(self) -> _Searched:
         snapshot = self.search.index.open()
@@ -193,12 +222,11 @@ def _run(stage: str, queries: Sequence[tuple[float, _Query]], workers: Workers, 
 
     def job(query: _Query) -> Job[None]:
         try:
-            parts = yield from query.job()
+            results[query.name] = own = yield from query.job()
         except Failure as failure:
             if not (isinstance(failure, NotMedia) and query.name in guesses):
                 results[query.name].problems.append(Problem(query.name, str(failure)))
             return
-        results[query.name] = own = _assembled(query, parts)
         if own.traces:
             ranked = sorted(whole.traces + own.traces, key=lambda one: (-one.match.score, one.match.query_id))
             whole.traces, own.traces = ranked[:MOST_TRACES], []
@@ -217,9 +245,12 @@ def _assembled(query: _Query, parts: Sequence[_Searched]) -> Examination:
         found.costs.add(part.costs)
     with found.costs.timing("fuse"):
         by_digest = list(assembly.matches(results))
+        if query.search.best:
+            chosen = best((one for one in by_digest if one.accepted), Clues.joined(part.clues for part in parts))
+            by_digest = chosen + [one for one in by_digest if not one.accepted]
     seconds = found.seconds[query.name] = assembly.seconds
     found.matches = sorted(
-        (replace(match, ref_id=name, query_seconds=seconds) for match in by_digest for name in names[match.ref_id]),
+        _named((replace(match, query_seconds=seconds) for match in by_digest), names, once=query.search.best),
         key=lambda one: (not one.accepted, one.query_start, -one.score, one.ref_id, one.ref_start),
     )
     if damage := first_damage(result.damage for result in results):
@@ -229,6 +260,11 @@ def _assembled(query: _Query, parts: Sequence[_Searched]) -> Examination:
         replace(one, match=replace(one.match, ref_id=name)) for one in accepted for name in names[one.match.ref_id]
     ]
     found.traces = [one for one in named if one.trace]
-    if isinstance(query, _StoredQuery):
-        found.heard = [one.match for one in named if one.match.evidence == "sound"]
+    found.heard = [one.match for one in named if one.match.evidence == "sound"]
     return found
+
+
+def _named(matches: Iterable[Match], names: Mapping[str, list[str]], *, once: bool) -> list[Match]:
+    """Each match with a content, under each of that content's names or, with `once`, under the first."""
+    every = ((one, name) for one in matches for name in sorted(names[one.ref_id])[: 1 if once else None])
+    return [replace(one, ref_id=name, ref_path=name) for one, name in every]

@@ -1,4 +1,4 @@
-"""Selection the media among files and folders, and telling a deleted file from one on an unplugged disk."""
+"""Finding the media among files and folders, and telling a deleted file from one on an unplugged disk."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple, TypeGuard
 
 from msvsm.errors import MediaError
 from msvsm.media import Source, VideoFile
-from msvsm.media.kinds import MEDIA_ENDINGS, may_be_media
+from msvsm.media.kinds import MEDIA_ENDINGS, is_named_as_picture, may_be_media
 from msvsm.records import Problem
 
 StrPath = str | os.PathLike[str]
 Input = StrPath | Source
 Inputs = Input | Iterable[Input]
+Data = bytes | bytearray | memoryview | IO[bytes]
+InputsOrData = Input | Data | Iterable[Input | Data]
 
 _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
@@ -56,8 +58,27 @@ def full_name(path: StrPath) -> str:
     return str(Path(*path.parts[:after]).resolve().joinpath(*path.parts[after:]))
 
 
-def listed(inputs: Inputs) -> list[Input]:
-    return [inputs] if isinstance(inputs, str | os.PathLike | Source) else list(inputs)
+def is_data(one: object) -> TypeGuard[Data]:
+    """Whether an input is bytes or an open file."""
+    return isinstance(one, bytes | bytearray | memoryview) or hasattr(one, "read")
+
+
+def listed(inputs: InputsOrData) -> list[Any]:
+    """One input or several, as a list."""
+    return (
+        list(inputs) if isinstance(inputs, Iterable) and not (isinstance(inputs, str) or is_data(inputs)) else [inputs]
+    )
+
+
+def as_source(one: Input) -> Source:
+    return one if isinstance(one, Source) else VideoFile(one)
+
+
+def as_video(one: Input) -> Source:
+    """As `as_source`, for a question that a still picture cannot be asked. Raises `MediaError` for one."""
+    if isinstance(source := as_source(one), VideoFile) and source.is_picture:
+        raise MediaError(source.name, "a still picture, where a video is needed")
+    return source
 
 
 @dataclass
@@ -66,23 +87,28 @@ class Selection:
 
     sources: list[Source] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    guesses: set[str] = field(default_factory=set)  # these names promise no media, so selection none is no news
+    guesses: set[str] = field(default_factory=set)  # these names promise no media, so finding none is no news
 
 
-def find(inputs: Inputs, exclude: Sequence[str] = (), *, as_library: bool = False) -> Selection:
-    """Expand folders. With `as_library`, paths are named in full and links to one file count once."""
+def find(inputs: Inputs, exclude: Sequence[str] = (), *, as_library: bool = False, pictures: bool = False) -> Selection:
+    """Expand folders. With `as_library`, paths are named in full and links to one file count once.
+
+    With `pictures`, the still pictures in a folder count too.
+    """
     given, selection = listed(inputs), Selection()
     paths: list[str] = []
     absent = 0
     for one in given:
         if isinstance(one, Source):
             selection.sources.append(one)
+        elif is_data(one):
+            raise TypeError("this call needs paths, and was given bytes or an open file")
         elif not os.fspath(one) or not os.path.lexists(one):
             selection.problems.append(Problem(os.fspath(one), "no such file or folder"))
             absent += 1
         else:
             top = full_name(one) if as_library else os.fspath(one)
-            paths += _walk(top, exclude, selection) if os.path.isdir(top) else [top]  # noqa: PTH112
+            paths += _walk(top, exclude, selection, pictures) if os.path.isdir(top) else [top]  # noqa: PTH112
     if given and absent == len(given):
         raise MediaError(selection.problems[0].path, selection.problems[0].cause)
     selection.sources += map(VideoFile, without_links(paths) if as_library else paths)
@@ -98,7 +124,7 @@ def without_links(paths: Sequence[str]) -> list[str]:
     return sorted(chosen.values())
 
 
-def _walk(top: str, exclude: Sequence[str], selection: Selection) -> Iterator[str]:
+def _walk(top: str, exclude: Sequence[str], selection: Selection, pictures: bool) -> Iterator[str]:
     folders, linked, seen = [top], list[str](), set()
     while folders or linked:  # links go last, so that a file is met under its own name first
         folder = (folders or linked).pop()
@@ -120,6 +146,8 @@ def _walk(top: str, exclude: Sequence[str], selection: Selection) -> Iterator[st
                     inner.append(entry.path)
                 elif not Path(top).resolve().is_relative_to(Path(entry).resolve()):
                     linked.append(entry.path)
+            elif pictures and is_named_as_picture(Path(entry)):
+                yield entry.path
             elif may_be_media(Path(entry)):
                 if ending not in MEDIA_ENDINGS:
                     selection.guesses.add(entry.path)

@@ -29,6 +29,23 @@ _SOMETIMES_MEDIA = {
 }
 
 
+_PICTURE_ENDINGS = {".avif", ".bmp", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_PICTURES = rb"(?s)\A(\x89PNG|\xff\xd8\xff|RIFF.{4}WEBP|.{4}ftyp(hei|mif1|avif))"
+
+
+def is_named_as_picture(path: Path) -> bool:
+    return path.suffix.lower() in _PICTURE_ENDINGS
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file is a still picture: by its first bytes, or else by its name."""
+    if path.suffix.lower() in MOTION_JPEG_ENDINGS:
+        return False
+    if _holds(path, _PICTURES, 16):
+        return not any(_holds(path, *_SOMETIMES_MEDIA[ending]) for ending in (".webp", ".png"))
+    return is_named_as_picture(path) and not _holds(path, _CONTAINERS + rb"|\AGIF8", 16)
+
+
 def may_be_media(path: Path) -> bool:
     """Whether a file that was met in a folder is worth opening."""
     if (ending := path.suffix.lower()) in _SOMETIMES_MEDIA:

@@ -26,7 +26,15 @@ class VideoFile(Source):
         self.name = name or os.fspath(path)
         self.path = Path(path).absolute()  # a worker may have another current folder
 
+    @property
+    def is_picture(self) -> bool:
+        return kinds.is_picture(self.path)
+
     def facts(self) -> Facts:
+        if self.is_picture:
+            from msvsm.media import pictures
+
+            return pictures.facts(self.path, self.name)
         if kinds.is_animated_webp(self.path):
             from msvsm.media import animation
 
@@ -50,6 +58,11 @@ class VideoFile(Source):
 
     def play(self, tracks: Tracks, start: float = 0.0) -> Iterator[dict[str, Clip]]:
         """Fill `tracks` from `start` seconds on, and yield the clips that they are cut into."""
+        if self.is_picture:
+            from msvsm.media import pictures
+
+            yield from pictures.clips(self.path, self.name, tracks)
+            return
         if kinds.is_animated_webp(self.path):
             from msvsm.media import animation
 

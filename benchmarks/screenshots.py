@@ -1,0 +1,117 @@
+"""Frames of real videos, edited as people edit them before they ask where one is from."""
+
+from __future__ import annotations
+
+import string
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import av
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps, ImageStat
+
+_BLANK = 8  # the spread of grey levels below which a frame shows nothing to search for
+
+
+class Screenshot(NamedTuple):
+    path: Path
+    video: Path
+    time: float
+    edit: str
+
+
+def make(videos: Sequence[Path], count: int, folder: Path, seed: int) -> list[Screenshot]:
+    """`count` pictures in `folder`, each from a random moment of a random video, under each edit in turn."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random, made = Random(seed), list[Screenshot]()
+    while len(made) < count:
+        video = random.choice(videos)
+        time, frame = frame_at(video, share=random.uniform(0.03, 0.95))
+        if ImageStat.Stat(frame.convert("L")).stddev[0] < _BLANK:
+            continue
+        edit = list(EDITS)[len(made) % len(EDITS)]
+        picture = EDITS[edit](frame, random)
+        path = folder / f"{len(made):04}.{'jpg' if edit == 'EXIF turn' else random.choice(['jpg', 'png', 'webp'])}"
+        picture.save(path, quality=random.randint(50, 90), exif=picture.getexif(), compress_level=1, method=0)
+        made.append(Screenshot(path, video, time, edit))
+    return made
+
+
+def frame_at(video: Path, *, share: float = 0.0, time: float = 0.0) -> tuple[float, Image.Image]:
+    """The frame at a `share` of a video's length or at a `time`, with its own time."""
+    with av.open(video) as container:
+        stream, origin = container.streams.video[0], container.start_time or 0
+        wanted = time + share * container.duration / av.time_base
+        container.seek(origin + round(wanted * av.time_base))
+        for frame in container.decode(stream):
+            if (shown := frame.time - origin / av.time_base) >= wanted:
+                break
+        return shown, frame.to_image().rotate(frame.rotation, expand=True)
+
+
+def _cropped(frame: Image.Image, random: Random) -> Image.Image:
+    width, height = (round(side * random.uniform(0.6, 0.9)) for side in frame.size)
+    left, top = random.randint(0, frame.width - width), random.randint(0, frame.height - height)
+    return frame.crop((left, top, left + width, top + height))
+
+
+def _captioned(frame: Image.Image, random: Random) -> Image.Image:
+    picture = frame.resize((640, round(640 * frame.height / frame.width)))
+    draw, size = ImageDraw.Draw(picture), round(min(picture.size) * random.uniform(0.07, 0.12))
+    for height in random.choice([[0.88], [0.1, 0.9], [0.8]]):
+        if random.random() < 0.3:
+            draw.rectangle((0, height * picture.height - size, 640, height * picture.height + size), "black")
+        place, font = (320, height * picture.height), ImageFont.load_default(size)
+        draw.text(place, _words(random, 4).upper(), "white", font, "mm", stroke_width=2, stroke_fill="black")
+    return picture
+
+
+def _in_a_player(frame: Image.Image, random: Random) -> Image.Image:
+    screen, share = _page((1280, 800), random), random.uniform(0.45, 0.85)
+    video = ImageOps.pad(frame, (round(1280 * share), round(720 * share)))
+    left, top = random.randint(0, 1280 - video.width), random.randint(30, 800 - video.height)
+    screen.paste(video, (left, top))
+    draw, bar = ImageDraw.Draw(screen), top + video.height - 30
+    draw.rectangle((left, top - 30, left + video.width, top), "silver")
+    draw.rectangle((left + 10, bar, left + video.width - 10, bar + 4), "grey")
+    draw.rectangle((left + 10, bar, left + video.width * random.uniform(0.1, 0.9), bar + 4), "red")
+    draw.text((left + 10, bar + 8), "> II  1:23 / 4:56", "white", ImageFont.load_default(16))
+    return screen
+
+
+def _on_a_phone(frame: Image.Image, random: Random) -> Image.Image:
+    screen, video = _page((720, 1560), random), ImageOps.contain(frame, (720, 1280))
+    screen.paste(video, ((720 - video.width) // 2, random.randint(60, min(700, 1560 - video.height))))
+    return screen
+
+
+def _turned(frame: Image.Image, random: Random) -> Image.Image:
+    orientation, angle = random.choice([(6, 90), (8, 270), (3, 180)])
+    picture = frame.rotate(angle, expand=True)
+    picture.getexif()[ExifTags.Base.Orientation] = orientation
+    return picture
+
+
+def _page(size: tuple[int, int], random: Random) -> Image.Image:
+    paper, ink = random.choice([("white", "black"), ("#181818", "#dddddd")])
+    page = Image.new("RGB", size, paper)
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(22)
+    for top in range(10, size[1], 70):
+        draw.ellipse((15, top, 60, top + 45), tuple(random.randrange(256) for _ in range(3)))
+        draw.text((80, top + 8), _words(random, random.randint(3, size[0] // 70)), ink, font)
+    return page
+
+
+def _words(random: Random, count: int) -> str:
+    return " ".join("".join(random.choices(string.ascii_lowercase, k=random.randint(2, 7))) for _ in range(count))
+
+
+EDITS: dict[str, Callable[[Image.Image, Random], Image.Image]] = {
+    "cropped": _cropped,
+    "captioned": _captioned,
+    "mirrored": lambda frame, _: ImageOps.mirror(frame),
+    "in a player": _in_a_player,
+    "on a phone": _on_a_phone,
+    "EXIF turn": _turned,
+}
