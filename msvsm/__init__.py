@@ -7,10 +7,12 @@ from msvsm.errors import ConfigError, DataError, MediaError, MsvsmError, Storage
 from msvsm.records import Match, Problem
 
 if TYPE_CHECKING:
-    from msvsm.api import compare
+    from msvsm.api import compare, diff, repeats
     from msvsm.cleanup import dedupe
     from msvsm.config import Config, load_config
     from msvsm.library import Index
+    from msvsm.questions.edits import edit_list
+    from msvsm.questions.monitoring import monitor
 
 __all__ = [
     "Config",
@@ -24,11 +26,25 @@ __all__ = [
     "StorageError",
     "compare",
     "dedupe",
+    "diff",
+    "edit_list",
     "load_config",
+    "monitor",
+    "repeats",
 ]
 
 # These bring numpy and the decoders with them, so they load on first use.
-_HOMES = {"Config": "config", "load_config": "config", "Index": "library", "compare": "api", "dedupe": "cleanup"}
+_HOMES = {
+    "Config": "config",
+    "load_config": "config",
+    "Index": "library",
+    "compare": "api",
+    "dedupe": "cleanup",
+    "diff": "api",
+    "repeats": "api",
+    "edit_list": "questions.edits",
+    "monitor": "questions.monitoring",
+}
 
 
 def __getattr__(name: str) -> object:

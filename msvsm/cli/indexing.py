@@ -1,7 +1,8 @@
 """The commands that make an index and look after it."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -13,16 +14,26 @@ from msvsm.cli.terminal import finish, progress_bar, say
 from msvsm.errors import StorageError
 from msvsm.support.names import counted, inert_path, printable
 
-if TYPE_CHECKING:
-    pass
 
-
-@app.command(epilog=examples("index films adverts --index library.index --exclude '*.proxy.mp4'"))
+@app.command(
+    epilog=examples(
+        "index films adverts --index library.index --exclude '*.proxy.mp4'",
+        "index --manifest assets.csv --index library.index",
+    )
+)
 def index(
-    paths: Annotated[
-        list[str], Argument(metavar="PATH", callback=options.expanded, help="Files, or folders to look through.")
-    ],
     folder: options.IndexDir,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="PATH", callback=options.expanded, help="Files, or folders to look through.")
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        Option(
+            "--manifest",
+            metavar="FILE",
+            help="A table of files: path, and any id and columns to give back with matches.",
+        ),
+    ] = None,
     config: options.ConfigName = None,
     exclude: options.Exclude = None,
     jobs: options.Jobs = None,
@@ -33,11 +44,13 @@ def index(
 
     Only new and changed files are read. Work is saved as it goes, so a run that was stopped can be run again.
     """
+    if not (paths or manifest):
+        raise typer.BadParameter("give files or folders, or --manifest", param_hint="PATH")
     from msvsm.library import Index
 
     with progress_bar(quiet) as progress:
         library = Index(folder, config, jobs=jobs, scheduler=scheduler, progress=progress)
-        added = library.add(paths, exclude=exclude or ())
+        added = library.add(paths or (), exclude=exclude or (), manifest=manifest)
     for name, why in added.renewed.items() if not quiet else ():
         say(f"described again {name}: {why}")
     counts = {

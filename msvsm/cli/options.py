@@ -4,15 +4,26 @@ import glob
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from msvsm.config import Acceptance
 
 
 class Format(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
+
+
+class SearchFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    EDL = "edl"
+    OTIO = "otio"
 
 
 class Kind(StrEnum):
@@ -29,7 +40,14 @@ def expanded(paths: list[str] | None) -> list[str] | None:
     return [name for path in paths for name in sorted(glob.glob(path.replace("[", "[[]"))) or [path]]  # noqa: PTH207
 
 
+def acceptance(min_score: float | None, min_seconds: float | None, evidence: Kind | None) -> "Acceptance":
+    return {"min_score": min_score, "min_seconds": min_seconds, "evidence": evidence.value if evidence else None}
+
+
 IndexDir = Annotated[Path, Option("--index", metavar="DIR", help="The index's folder.", readable=False)]
+IndexDirs = Annotated[
+    list[Path], Option("--index", metavar="DIR", help="An index's folder. Several are searched as one.", readable=False)
+]
 ConfigName = Annotated[
     str | None,
     Option("--config", metavar="C", help="A preset's name or a TOML file. Left out: the index's own, else 'default'."),
