@@ -110,15 +110,13 @@ def _between(
         blur = min(old.seconds, new.seconds) / 2
         old, new = old.padded(-blur), new.padded(-blur)
         olds, news = ([span] if span.seconds >= shortest else [] for span in (old, new))
-    gone: Span | None
-    come: Span | None
     for gone, come in zip_longest(olds, news):
         if gone and come:
-            yield Change("replaced", track, *gone, *come)
+            yield Change("replaced", track, gone.start, gone.end, come.start, come.end)
         elif gone:
-            yield Change("removed", track, *gone, new.start, new.start)
+            yield Change("removed", track, gone.start, gone.end, new.start, new.start)
         elif come:
-            yield Change("added", track, old.start, old.start, *come)
+            yield Change("added", track, old.start, old.start, come.start, come.end)
 
 
 def merged(seen: Sequence[Change], heard: Sequence[Change], sound_kept: Sequence[Match]) -> list[Change]:
