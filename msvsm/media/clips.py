@@ -31,6 +31,8 @@ class Needs:
     exact: bool = True  # False lets the decoder skip frames, so a sample may come a few frames late
     sound: bool = False
     margin: float = 0.0  # seconds of sound on each side of a clip
+    moments: tuple[float, ...] = ()  # rising; a file then gives just the frame that shows at each of these times
+    clip_seconds: float = CLIP_SECONDS  # less saves memory, and brings each clip sooner
 
     def size(self, width: float, height: float) -> tuple[int, int]:
         shrink = min(1.0, math.sqrt(self.pixels / (width * height)))

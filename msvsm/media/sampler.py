@@ -24,7 +24,10 @@ class PictureTrack:
 
     def __init__(self, needs: Iterable[Needs], start: float) -> None:
         self.reached = start
-        self._samplers = {need: _Sampler(need, math.ceil(start * need.frame_rate - _EARLY)) for need in needs}
+        self._samplers = {
+            need: _Picker(need) if need.moments else _Sampler(need, math.ceil(start * need.frame_rate - _EARLY))
+            for need in needs
+        }
 
     def show(self, render: Render, time: float, seconds: float) -> None:
         self.reached = max(self.reached, time + seconds)
@@ -35,7 +38,7 @@ class PictureTrack:
     def finish(self) -> None:
         """The last frame stays up for as long as it lasts."""
         for sampler in self._samplers.values():
-            sampler.hold(math.ceil(self.reached * sampler.needs.frame_rate - 0.5))
+            sampler.finish(self.reached)
 
     def frames(self, needs: Needs, span: Span) -> tuple[NDArray[np.float64], list[Frame]]:
         """The times and frames that were sampled for `needs` in `span`."""
@@ -55,7 +58,7 @@ class _Sampler:
     """Each tick takes the first frame before the next tick, or else the one still showing."""
 
     needs: Needs
-    tick: int
+    tick: int = 0
     times: list[float] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
     _showing: Render | None = None
@@ -68,6 +71,9 @@ class _Sampler:
         if time + _EARLY >= self.tick / rate:
             self._keep(render, max(time, self.tick / rate))
 
+    def finish(self, end: float) -> None:
+        self.hold(math.ceil(end * self.needs.frame_rate - 0.5))
+
     def hold(self, until_tick: int) -> None:
         while self._showing is not None and self.tick < until_tick:
             self._keep(self._showing, self.tick / self.needs.frame_rate)
@@ -79,3 +85,17 @@ class _Sampler:
         self.times.append(time)
         self.frames.append(self._rendered)
         self.tick += 1
+
+
+class _Picker(_Sampler):
+    """Each of some moments, which `tick` counts, takes the frame that is showing then, or else the very first."""
+
+    def show(self, render: Render, time: float) -> None:
+        self._showing = self._showing or render
+        self.finish(time - _EARLY)
+        self._showing, self._rendered = render, None
+
+    def finish(self, end: float) -> None:
+        moments = self.needs.moments
+        while self._showing is not None and self.tick < len(moments) and moments[self.tick] < end:
+            self._keep(self._showing, moments[self.tick])

@@ -22,6 +22,7 @@ class Tracks:
     def __init__(self, name: str, needs: Mapping[str, Needs], part: Span, overlap: float) -> None:
         self._name, self._needs, self._part, self._overlap = name, needs, part, overlap
         self._margin = max((need.margin for need in needs.values()), default=0.0)
+        self._clip_seconds = min((need.clip_seconds for need in needs.values()), default=CLIP_SECONDS)
         self._start = part.start  # of the next clip
         self.viewers = [need for need in needs.values() if need.frame_rate]
         self.listens = any(need.sound for need in needs.values())
@@ -53,11 +54,11 @@ class Tracks:
         return [track.reached for track in self.pictures.values()] + [track.reached for track in self.sounds.values()]
 
     def _clip_end(self) -> float:
-        return min(self._start + CLIP_SECONDS, self._part.end) + self._overlap
+        return min(self._start + self._clip_seconds, self._part.end) + self._overlap
 
     def _cut(self, end: float, *, last: bool = False) -> dict[str, Clip]:
         span = Span(self._start, end)
-        self._start += CLIP_SECONDS
+        self._start += self._clip_seconds
         self.finished = last or self._start >= self._part.end
         first, stop = max(0, round((span.start - self._margin) * SOUND_RATE)), round((end + self._margin) * SOUND_RATE)
         sounds = distinct({n: track.samples(first, stop) for n, track in self.sounds.items()}) if self.sounds else {}
