@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from msvsm.cli.tables import print_columns
 from msvsm.duplicates import Duplicates
 from msvsm.report import wording
+from msvsm.support.names import printable
 
 
 def print_duplicates(found: Duplicates) -> None:
     for number, group in enumerate(found.groups, 1):
         print(f"Group {number}")
-        print_columns([wording.COPY_HEADINGS, *(wording.copy_cells(copy, best=copy is group[0]) for copy in group)])
+        for copy in group:
+            action = "keep" if copy is group[0] else "copy" if copy.removable else "stay"
+            print(f"  {action}  {wording.short_name(copy.path)}")
+            print(f"        {wording.copy_facts(copy)}: {printable(wording.copy_reason(copy))}")
+        print()
+    for number, versions in enumerate(found.versions, 1):
+        print(f"Versions {number}: each has something of its own")
+        for version in versions:
+            print(f"  keep  {wording.short_name(version.path)}")
+            print(f"        {wording.copy_facts(version)}: {printable(version.own)}")
         print()
     if found.contained:
         print("Clips and compilations that other files contain (two files here may contain each other)")

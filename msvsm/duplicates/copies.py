@@ -1,11 +1,10 @@
-"""What deduplicating returns, and which of two copies is the better."""
+"""What deduplicating returns."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cmp_to_key
 
+from msvsm.duplicates.inspection import Comparison
 from msvsm.records import Problem
 
 
@@ -24,6 +23,21 @@ class Copy:
     online: bool = True  # False for a file on an unplugged disk
     share: float = 1.0  # how much of this file the group's best copy shows
     reason: str = ""  # why it is the best copy, or why not
+    protected: bool = False
+    frees: int = 0  # the bytes that removing it gives back: none for a link, or a file with another name
+    sha256: str = ""
+
+    @property
+    def removable(self) -> bool:
+        """Whether a plan may take it away, if it is not the first of its group."""
+        return self.online and not self.protected
+
+
+@dataclass(frozen=True, slots=True)
+class Version(Copy):
+    """One of some files that are mostly the same video, none of which can stand in for another."""
+
+    own: str = ""  # what it has that the others lack
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,51 +51,18 @@ class Contained:
 
 @dataclass
 class Duplicates:
-    """Each group has its best copy first."""
+    """The first file of each group holds all that the others do. Among `versions`, it stands for its group."""
 
     groups: list[list[Copy]] = field(default_factory=list)
     contained: list[Contained] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     files: int = 0  # how many were looked at
+    versions: list[list[Version]] = field(default_factory=list)
+    copies: dict[str, Copy] = field(default_factory=dict, repr=False)  # by path: all files that were compared
+    comparisons: dict[tuple[str, str], Comparison] = field(default_factory=dict, repr=False)  # by `sha256`, both ways
+    kept_before: int = 0  # how many files were left out of the groups because the user chose to keep them
 
-
-@dataclass(frozen=True)
-class _Merit:
-    measure: Callable[[Copy], float]
-    slack: float  # the share by which two measures may differ and count as equal
-    more: str
-    less: str
-
-
-_MERITS = (
-    _Merit(lambda copy: not copy.partly_read, 0, "undamaged", "damaged"),
-    _Merit(lambda copy: copy.width * copy.height, 0.03, "higher resolution", "lower resolution"),
-    _Merit(lambda copy: copy.seconds + 20, 0.02, "longer", "shorter"),  # equal to within 0.4 s and 2%
-    _Merit(lambda copy: copy.has_sound, 0, "has sound", "no sound"),
-    _Merit(lambda copy: copy.bit_rate, 0.01, "higher bit rate", "lower bit rate"),
-    _Merit(lambda copy: copy.online, 0, "online", "offline"),
-    _Merit(lambda copy: copy.bytes, 0, "larger", "smaller"),
-)
-
-
-def best_first(copies: Iterable[Copy]) -> list[Copy]:
-    """Of equals, the shortest path comes first: "a.mp4" is more likely the original than "a (copy).mp4"."""
-    by_name = sorted(copies, key=lambda copy: (len(copy.path), copy.path))
-    return sorted(by_name, key=cmp_to_key(_order))
-
-
-def difference(copy: Copy, other: Copy) -> str:
-    """The first way in which `copy` is better or worse than `other`."""
-    return _deciding(copy, other)[1]
-
-
-def _order(copy: Copy, other: Copy) -> int:
-    return -_deciding(copy, other)[0]
-
-
-def _deciding(copy: Copy, other: Copy) -> tuple[int, str]:
-    for merit in _MERITS:
-        ours, theirs = merit.measure(copy), merit.measure(other)
-        if abs(ours - theirs) > merit.slack * max(ours, theirs):
-            return (1, merit.more) if ours > theirs else (-1, merit.less)
-    return 0, "same quality"
+    @property
+    def spare(self) -> list[Copy]:
+        """The files that a plan would remove."""
+        return [copy for group in self.groups for copy in group[1:] if copy.removable]

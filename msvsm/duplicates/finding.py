@@ -1,95 +1,104 @@
-"""Deduplicating: index the files, search for each one's stored description, and group what overlaps."""
+"""Deduplicating: index the files, search for each among the others, and compare those that overlap."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from msvsm.duplicates import grouping
-from msvsm.duplicates.copies import Copy, Duplicates, best_first
-from msvsm.duplicates.overlaps import Overlaps
+from msvsm.duplicates import advice
+from msvsm.duplicates.comparing import Comparer
+from msvsm.duplicates.copies import Copy, Duplicates
+from msvsm.duplicates.exploring import Explorer
+from msvsm.duplicates.grouping import Grouping, by_name
+from msvsm.errors import MediaError
 from msvsm.index.catalogue import require_index
 from msvsm.index.contents import IndexedFile, names_under
-from msvsm.index.snapshot import SnapshotHandle
+from msvsm.index.decisions import Decisions, read_decisions
+from msvsm.index.upkeep import was_deleted
 from msvsm.library import Index
 from msvsm.media import Source
-from msvsm.media.files import Inputs, listed, without_links
-from msvsm.records import Match, Problem
+from msvsm.media.files import Inputs, StrPath, find, identity, listed, without_links
+from msvsm.records import Problem
+
+REMOVED = "removed-by-msvsm"
+"""How the folders start that `apply` moves files to. Those are on their way out, so never pass for copies to keep."""
+_SOURCES_SHOWN = 5  # of a clip, in a report
+
+
+def is_removed(path: str) -> bool:
+    return any(folder.startswith(REMOVED) for folder in Path(path).parts[:-1])
 
 
 def find_duplicates(
     index: Index,
     paths: Inputs | None,
     *,
+    protect: StrPath | Iterable[StrPath] = (),
     ignore: Inputs = (),
     exclude: Sequence[str] = (),
     min_score: float | None = None,
+    ask_again: bool = False,
 ) -> Duplicates:
-    """The duplicates of `paths` among themselves and all else in `index`. With None, those of the whole index."""
+    """The duplicates of `paths` among themselves and all else in `index`. With None, those of the whole index.
+
+    Unless `ask_again`, the copies that the user once chose to keep side by side are left out.
+    """
+    protection = _Protection(protect)
     with index, index.ignoring(ignore) as ignored:
         names, problems = _indexed(index, paths, exclude)
         require_index(index.path)
+        decisions = Decisions() if ask_again else read_decisions(index.path)
         files = index.files()
         chosen = [file for file in files.values() if names is None or file.name in names]
-        asked = {file.digest for file in chosen}
-        search = _Search(index, files, ignored, min_score)
-        copies = _copies(files.values(), search.explore(asked))
-    problems += [Problem(file.name, search.failures[file.digest]) for file in chosen if file.digest in search.failures]
+        videos, asked = {file.digest: file for file in files.values()}, {file.digest for file in chosen}
+        explorer = Explorer(index, videos, ignored, min_score)
+        met = explorer.explore(asked)
+        every = _copies((file for file in files.values() if file.digest in met), protection)
+        copies = {digest: _undecided(same, decisions) for digest, same in every.items()}
+        best = {digest: same[0] for digest, same in copies.items()}
+        comparer = Comparer(best, videos, explorer.overlaps, index.workers)
+        grouping = Grouping(best, explorer.overlaps, comparer, decisions.keeps_both)
+        grouping.choose()
+    problems += [Problem(one.name, explorer.failures[one.digest]) for one in chosen if one.digest in explorer.failures]
     asked &= copies.keys()
-    leader = grouping.leaders(copies, search.overlaps)
+    keepers, comparisons = grouping.keepers, comparer.comparisons
+    wanted = {keepers[digest] for digest in asked}
+    sets = [members for members in grouping.versions() if not wanted.isdisjoint(members)]
+    set_of = {digest: members for members in sets for digest in members}
+
+    def related(digest: str, other: str) -> bool:
+        return other in set_of.get(digest, ()) or decisions.keeps_both(digest, other)
+
+    by_path = {copy.path: copy for same in copies.values() for copy in same}
+    contained = list(advice.contained(copies, explorer.overlaps, keepers, asked, related))
+    shown = ((clip.path, source) for clip in contained for source in clip.within[:_SOURCES_SHOWN])
+    comparer.sketch((by_path[clip].sha256, by_path[source].sha256) for clip, source in shown)
     return Duplicates(
-        grouping.groups(copies, search.overlaps, leader, asked),
-        grouping.contained(copies, search.overlaps, leader, asked),
-        problems,
+        advice.groups(copies, keepers, comparisons, asked),
+        contained,
+        problems + sorted(comparer.problems, key=lambda problem: (problem.path, problem.cause)),
         len(chosen),
+        advice.versions(copies, sets, comparisons),
+        by_path,
+        comparisons,
+        sum(decisions.keeps(copy.path, digest) for digest in asked for copy in every[digest]),
     )
 
 
-class _Search:
-    """It knows each content by its digest, and searches for one of its files."""
+class _Protection:
+    """The files under some paths, by whatever names they are reached."""
 
-    def __init__(
-        self, index: Index, files: Mapping[str, IndexedFile], ignored: SnapshotHandle | None, min_score: float | None
-    ) -> None:
-        self._index, self._files, self._ignored, self._min_score = index, files, ignored, min_score
-        self._videos = {file.digest: file for file in files.values()}
-        self.overlaps = Overlaps(self._videos)
-        self.failures: dict[str, str] = {}
+    def __init__(self, paths: StrPath | Iterable[StrPath]) -> None:
+        given: list[StrPath] = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        for path in given:
+            if not (os.fspath(path) and Path(path).exists()):  # a slip of the keys would protect nothing
+                raise MediaError(os.fspath(path), "no such file or folder to protect")
+        self._identities = {*map(identity, given), *(identity(source.name) for source in find(given).sources)}
 
-    def explore(self, asked: set[str]) -> set[str]:
-        """Learn enough to group the contents `asked` about. Returns them and all that they overlap."""
-        self._run("Comparing", asked)
-        near = {other for _, other in self._candidates(asked)} - asked
-        self._run("Comparing with the rest of the index", near)
-        unsure = [pair for pair in self._candidates(asked | near) if not self.overlaps.plainly_alike(*pair)]
-        self._run("Looking closer", {digest for pair in unsure for digest in pair}, itself=True)
-        return asked | {other for digest in asked for other in self.overlaps.others(digest)}
-
-    def _candidates(self, digests: Iterable[str]) -> list[tuple[str, str]]:
-        return [(a, b) for a in digests for b in self.overlaps.others(a) if self.overlaps.may_be_alike(a, b)]
-
-    def _run(self, stage: str, digests: set[str], *, itself: bool = False) -> None:
-        files = [self._videos[digest] for digest in sorted(digests)]
-        among = {file.name: [file.name] for file in files} if itself else None
-        found = self._index.examine_stored(
-            files, among=among, ignored=self._ignored, stage=stage, min_score=self._min_score
-        )
-        self.failures |= {self._files[problem.path].digest: problem.cause for problem in found.problems}
-        matches = self._by_digest(found.accepted())
-        heard = [match for match in matches if match.evidence == "sound"]
-        # A match of picture and sound has the picture's times, and the sound's own may differ.
-        both = {(match.query_id, match.ref_id) for match in matches if match.evidence == "picture+sound"}
-        heard += [match for match in self._by_digest(found.heard) if (match.query_id, match.ref_id) in both]
-        self.overlaps.add((match for match in matches if "picture" in match.evidence), heard)
-
-    def _by_digest(self, matches: Iterable[Match]) -> list[Match]:
-        """Less those with a file that another process has added meanwhile."""
-        return [
-            replace(match, query_id=self._files[match.query_id].digest, ref_id=self._files[match.ref_id].digest)
-            for match in matches
-            if match.ref_id in self._files
-        ]
+    def covers(self, name: str) -> bool:
+        places = (Path(name), *Path(name).parents, *Path(os.path.realpath(name)).parents) if self._identities else ()
+        return any(identity(place) in self._identities for place in places)
 
 
 def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tuple[set[str] | None, list[Problem]]:
@@ -100,21 +109,50 @@ def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tupl
     absent = [one for one in given if not isinstance(one, Source) and not os.path.lexists(one)]
     offline: set[str] = set()
     if absent:
-        offline, unknown = names_under((name for name, file in index.files().items() if not file.is_gone), absent)
+        known = (name for name, file in index.files().items() if not was_deleted(name, file.device))
+        offline, unknown = names_under(known, absent)
         strangers = {problem.path for problem in unknown}
         given = [one for one in given if isinstance(one, Source) or one not in absent or os.fspath(one) in strangers]
-    added = index.add(given, exclude=exclude)
+    added = index.add(given, exclude=[*exclude, f"{REMOVED}*"])
     return {*added.described, *added.reused, *added.unchanged, *offline}, added.problems
 
 
-def _copies(files: Iterable[IndexedFile], wanted: set[str]) -> dict[str, list[Copy]]:
-    """The files of the `wanted` contents. One that was deleted or overwritten must never pass for a copy to keep."""
-    present = {file.name: file for file in files if file.digest in wanted and not file.is_gone}
+def _copies(files: Iterable[IndexedFile], protection: _Protection) -> dict[str, list[Copy]]:
+    """The files of each content, the best first. One that was deleted or overwritten never passes for a copy."""
+    present = {
+        file.name: file for file in files if not was_deleted(file.name, file.device) and not is_removed(file.name)
+    }
     copies: dict[str, list[Copy]] = {}
     for name in without_links(sorted(present)):
         file, online = present[name], os.path.exists(name)  # noqa: PTH110 (it never raises)
         if not online or file.is_current:
-            facts, bit_rate = file.facts, round(8 * file.facts.bytes / (file.seconds or 1))
-            shape = facts.width, facts.height, file.seconds, bit_rate, facts.bytes
-            copies.setdefault(file.digest, []).append(Copy(name, *shape, facts.has_sound, bool(file.damage), online))
-    return {digest: best_first(same) for digest, same in copies.items()}
+            copies.setdefault(file.digest, []).append(_copy(file, online=online, protected=protection.covers(name)))
+    for same in copies.values():
+        same.sort(key=lambda copy: (not copy.online, not copy.protected, Path(copy.path).is_symlink(), *by_name(copy)))
+    return copies
+
+
+def _copy(file: IndexedFile, *, online: bool, protected: bool) -> Copy:
+    facts, path = file.facts, Path(file.name)
+    only_name = online and not path.is_symlink() and path.stat().st_nlink == 1
+    return Copy(
+        file.name,
+        facts.width,
+        facts.height,
+        file.seconds,
+        round(8 * facts.bytes / (file.seconds or 1)),
+        facts.bytes,
+        facts.has_sound,
+        partly_read=bool(file.damage),
+        online=online,
+        protected=protected,
+        frees=facts.bytes * only_name,
+        sha256=file.digest,
+    )
+
+
+def _undecided(same: Sequence[Copy], decisions: Decisions) -> list[Copy]:
+    """Of identical files that the user chose to keep, one stands for all. It leads, unless a better one is new."""
+    kept = [copy for copy in same if decisions.keeps(copy.path, copy.sha256)]
+    rest = [copy for copy in same if copy not in kept]
+    return sorted([*kept[:1], *rest], key=lambda copy: (not copy.online, not copy.protected))

@@ -22,7 +22,11 @@ _PIXELS = 320 * 180
 
 
 def take_frames(
-    index: Index, times: Mapping[str, Sequence[float]], online: set[str], encode: Callable[[Frame], T]
+    index: Index,
+    times: Mapping[str, Sequence[float]],
+    online: set[str],
+    encode: Callable[[Frame], T],
+    pixels: int = _PIXELS,
 ) -> dict[str, dict[float, T]]:
     """Each video's frames at its `times`, as `encode` makes them in a worker. One that cannot be had is left out.
 
@@ -35,7 +39,7 @@ def take_frames(
         with suppress(Failure):
             if name in online:
                 [frames[name]] = yield Step(
-                    [partial(_from_file, VideoFile(name), times[name], index.workers.patience, encode)]
+                    [partial(_from_file, VideoFile(name), times[name], index.workers.patience, encode, pixels)]
                 )
         with suppress(Failure):
             if not frames[name]:
@@ -46,10 +50,10 @@ def take_frames(
 
 
 def _from_file(
-    video: VideoFile, times: Sequence[float], patience: float, encode: Callable[[Frame], T]
+    video: VideoFile, times: Sequence[float], patience: float, encode: Callable[[Frame], T], pixels: int
 ) -> dict[float, T]:
     watched = Watched(video, patience, Watched(video, patience).facts())
-    return {time: encode(frame) for time, frame in frames_at(watched, times, _PIXELS).items()}
+    return {time: encode(frame) for time, frame in frames_at(watched, times, pixels).items()}
 
 
 def _from_index(

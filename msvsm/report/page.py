@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-import os
+import filecmp
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-import jinja2
+import numpy as np
 
-from msvsm.duplicates import Duplicates
 from msvsm.library import Examination, Index
 from msvsm.library.frames import take_frames
-from msvsm.records import Match
+from msvsm.media.clips import Frame
+from msvsm.records import Match, Region
 from msvsm.report import wording
-from msvsm.report.pictures import frame_picture, similarity_picture
+from msvsm.report.pictures import similarity_picture, still_picture
+from msvsm.report.writing import video_data, write_page
 from msvsm.search import Detection
-from msvsm.support.names import counted, printable
+from msvsm.support.names import counted
 from msvsm.support.output import OutputFolder
 
 # The best matches get three pairs of frames, the next get one, and the rest none, so that a page stays quick.
 _WITH_THREE_FRAMES, _WITH_PICTURES = 200, 2000
+_PIXELS = {30: 960 * 540, 200: 480 * 270}  # of a frame, by the most matches on the page
+_LEAST_PIXELS = 320 * 180
+_CHOICES = np.array([0, -0.05, 0.05, -0.1, 0.1])  # shares of a match by which a still may move to a clearer frame
 
 
 def report_matches(folder: OutputFolder, index: Index, found: Examination, *, rejected: bool = False) -> None:
@@ -34,19 +39,9 @@ def report_matches(folder: OutputFolder, index: Index, found: Examination, *, re
     online = found.seconds.keys() | _online(index, {match.ref_id for match in matches})
     page = _evidence(folder.path, index, matches, found.traces, online)
     clean = [query for query in found.seconds if query not in copying]
-    _write(folder, index, summary=summary, problems=found.problems, clean=clean, **page)
-
-
-def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates, *, min_score: float | None = None) -> None:
-    """Write the page for groups of duplicates: each member beside its best copy, each clip beside its sources."""
-    pairs = {copy.path: [group[0].path] for group in found.groups for copy in group[1:]}
-    pairs |= {one.path: list(one.within) for one in found.contained}
-    files = index.files()
-    queries = [files[name] for name in pairs if name in files]
-    evidence = index.examine_stored(queries, among=pairs, trace=True, stage="Gathering evidence", min_score=min_score)
-    online = _online(index, {*pairs, *(name for others in pairs.values() for name in others)})
-    page = _evidence(folder.path, index, evidence.accepted(), evidence.traces, online)
-    _write(folder, index, summary=wording.duplicates_summary(found), problems=found.problems, duplicates=found, **page)
+    write_page(
+        folder, "page.html", config=index.config.name, summary=summary, problems=found.problems, clean=clean, **page
+    )
 
 
 def _online(index: Index, names: Iterable[str]) -> set[str]:
@@ -60,21 +55,30 @@ def _evidence(
 ) -> dict[str, Any]:
     """The matches with the best first, and the data that the page's script draws each from."""
     matches = sorted(matches, key=lambda one: (not one.accepted, -one.score, one.query_id, one.query_start, one.ref_id))
-    moments = [_moments(match, rank) for rank, match in enumerate(matches)]
+    moments = _moments(index, matches)
     times: dict[str, set[float]] = defaultdict(set)
     for match, pairs in zip(matches, moments, strict=True):
         times[match.query_id].update(time for time, _ in pairs)
         times[match.ref_id].update(time for _, time in pairs)
-    frames = take_frames(index, {name: sorted(own) for name, own in times.items()}, online, frame_picture)
+    pixels = next((pixels for most, pixels in _PIXELS.items() if len(matches) <= most), _LEAST_PIXELS)
+    frames = take_frames(index, {name: sorted(own) for name, own in times.items()}, online, still_picture, pixels)
     numbers = {name: number for number, name in enumerate(times)}
     seen = _by_pair(one for one in traces if one.trace)
     details = [
         _detail(match, pairs, numbers, frames, seen[match.query_id, match.ref_id] if pairs else [])
         for match, pairs in zip(matches, moments, strict=True)
     ]
-    videos = [{"name": wording.short_name(name), "url": name in online and _url(name, folder)} for name in numbers]
-    first = {match.query_id: number for number, match in reversed(list(enumerate(matches)))}
-    return {"matches": matches, "first_match": first, "data": {"videos": videos, "matches": details}}
+    same = cache(_identical)
+    identical = [online >= {one.query_id, one.ref_id} and same(one.query_id, one.ref_id) for one in matches]
+    seconds = {
+        name: length
+        for one in matches
+        for name, length in ((one.query_id, one.query_seconds), (one.ref_id, one.ref_seconds))
+    }
+    facts = {name: file.facts for name, file in index.files().items()}
+    videos = [video_data(name, folder, seconds[name], facts.get(name), online=name in online) for name in numbers]
+    details = [detail | {"identical": alike} for detail, alike in zip(details, identical, strict=True)]
+    return {"matches": matches, "identical": identical, "data": {"videos": videos, "matches": details}}
 
 
 def _by_pair(detections: Iterable[Detection]) -> dict[tuple[str, str], list[Detection]]:
@@ -84,22 +88,53 @@ def _by_pair(detections: Iterable[Detection]) -> dict[tuple[str, str], list[Dete
     return grouped
 
 
-def _moments(match: Match, rank: int) -> list[tuple[float, float]]:
-    shares = (0.15, 0.5, 0.85) if rank < _WITH_THREE_FRAMES else (0.5,) if rank < _WITH_PICTURES else ()
-    times = [round(match.query_start + share * match.query_span.seconds, 1) for share in shares]
-    return [(time, round(max(0, match.ref_time(time)), 1)) for time in times]
+def _moments(index: Index, matches: Sequence[Match]) -> list[list[tuple[float, float]]]:
+    """The pairs of times to show of each match. The index's small frames say where a reference shows most."""
+
+    def pair(match: Match, share: float) -> tuple[float, float]:
+        time = round(match.query_start + share * match.query_span.seconds, 1)
+        return time, round(max(0, match.ref_time(time)), 1)
+
+    best = matches[:_WITH_THREE_FRAMES]
+    choices = [[[pair(match, float(one)) for one in share + _CHOICES] for share in (0.17, 0.5, 0.83)] for match in best]
+    times: dict[str, set[float]] = defaultdict(set)
+    for match, stills in zip(best, choices, strict=True):
+        times[match.ref_id].update(time for pairs in stills for _, time in pairs)
+    clarity = take_frames(index, {name: sorted(own) for name, own in times.items()}, set(), _clarity)
+    moments = [
+        [max(pairs, key=lambda one: clarity[match.ref_id].get(one[1], 0)) for pairs in stills]
+        for match, stills in zip(best, choices, strict=True)
+    ]
+    moments += [[pair(match, 0.5)] for match in matches[_WITH_THREE_FRAMES:_WITH_PICTURES]]
+    return moments + [[] for _ in matches[_WITH_PICTURES:]]
+
+
+def _clarity(frame: Frame) -> int:
+    """In coarse steps, so that a still moves only for a much clearer frame."""
+    return int(np.log2(1 + frame.std()))
+
+
+def _identical(a: str, b: str) -> bool:
+    with suppress(OSError):
+        return Path(a).is_file() and filecmp.cmp(a, b, shallow=False)
+    return False
 
 
 def _detail(
     match: Match,
     moments: Sequence[tuple[float, float]],
     numbers: Mapping[str, int],
-    frames: Mapping[str, Mapping[float, str]],
+    frames: Mapping[str, Mapping[float, object]],
     detections: Sequence[Detection],
 ) -> dict[str, Any]:
-    def side(name: str, span: Sequence[float], seconds: float, times: Iterable[float]) -> dict[str, Any]:
-        pictures = [{"time": time, "image": frames[name].get(time)} for time in times]
-        return {"video": numbers[name], "span": [round(end, 2) for end in span], "seconds": seconds, "stills": pictures}
+    def side(name: str, span: Sequence[float], seconds: float, box: Region, times: Iterable[float]) -> dict[str, Any]:
+        return {
+            "video": numbers[name],
+            "span": [round(end, 2) for end in span],
+            "seconds": seconds,
+            "box": [round(edge, 3) for edge in box],
+            "stills": [{"time": time, "picture": frames[name].get(time)} for time in times],
+        }
 
     # Of each detector's detections, the one that shares most with this match.
     shared = [
@@ -108,8 +143,10 @@ def _detail(
     ]
     closest = {one.slot: one.trace for area, one in sorted(shared, key=lambda pair: (pair[0], pair[1].window)) if area}
     return {
-        "query": side(match.query_id, match.query_span, match.query_seconds, (time for time, _ in moments)),
-        "ref": side(match.ref_id, match.ref_span, match.ref_seconds, (time for _, time in moments)),
+        "query": side(
+            match.query_id, match.query_span, match.query_seconds, match.query_box, (time for time, _ in moments)
+        ),
+        "ref": side(match.ref_id, match.ref_span, match.ref_seconds, match.ref_box, (time for _, time in moments)),
         "score": match.score,
         "accepted": match.accepted,
         "speed": match.speed,
@@ -117,20 +154,3 @@ def _detail(
         "scores": {"picture": match.picture_score, "sound": match.sound_score},
         "saw": {slot: plot for slot, trace in closest.items() if trace and (plot := similarity_picture(trace))},
     }
-
-
-def _url(name: str, folder: Path) -> str:
-    """Relative where it can be, so that the page still plays when it is moved together with the videos."""
-    path = Path(name).resolve()
-    if path.drive != folder.resolve().drive:
-        return path.as_uri()
-    return quote(os.fsencode(Path(os.path.relpath(path, folder.resolve())).as_posix()))
-
-
-def _write(folder: OutputFolder, index: Index, **values: Any) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("msvsm.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"name": wording.short_name, "printable": printable}
-    page = environment.get_template("page.html").render(wording=wording, config=index.config.name, **values)
-    folder.write("index.html", page)

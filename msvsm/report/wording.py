@@ -9,8 +9,6 @@ from msvsm.duplicates import Copy, Duplicates
 from msvsm.records import Match, Span, covered_seconds
 from msvsm.support.names import clock, counted, printable
 
-COPY_HEADINGS = ["", "Picture", "Length", "Bit rate", "Size", "Why", "File"]
-
 
 def short_name(path: str) -> str:
     """A name to show, relative to the current folder where it lies inside it."""
@@ -61,21 +59,23 @@ def evidence(match: Match) -> str:
     return f"{match.evidence} ({', '.join(named)})" if named else match.evidence
 
 
-def copy_cells(copy: Copy, *, best: bool) -> list[str]:
-    """A row under `COPY_HEADINGS`."""
-    notes = [copy.reason]
-    notes += [] if copy.online or copy.reason == "offline" else ["offline"]
-    notes += [f"{percent(copy.share)} of it is in the best"] if copy.share < 0.9 else []
-    picture = f"{copy.width}x{copy.height}" if copy.width else "none"
-    facts = [picture, clock(copy.seconds), f"{copy.bit_rate / 1000:,.0f} kb/s", size(copy.bytes)]
-    return ["keep" if best else "", *facts, ", ".join(notes), short_name(copy.path)]
+def copy_facts(copy: Copy) -> str:
+    return f"{f'{copy.width}x{copy.height}' if copy.width else 'sound only'}, {clock(copy.seconds)}, {size(copy.bytes)}"
+
+
+def copy_reason(copy: Copy) -> str:
+    states = ["protected"] * copy.protected + ["offline"] * (not copy.online)
+    return "; ".join(dict.fromkeys([*states, *copy.reason.split("; ")]))
 
 
 def duplicates_summary(found: Duplicates) -> str:
-    if not found.groups:
-        return f"no duplicates found among {counted(found.files, 'file')}"
-    spare = [copy for group in found.groups for copy in group[1:]]
-    return (
-        f"{counted(len(found.groups), 'group')} of duplicates; {counted(len(spare), 'other copy', 'other copies')} "
-        f"beside the best, {size(sum(copy.bytes for copy in spare))} in all. Nothing was deleted or moved."
-    )
+    parts = [f"no duplicates found among {counted(found.files, 'file')}"]
+    if found.groups:
+        spare = counted(len(found.spare), "spare copy", "spare copies")
+        freed = size(sum(copy.frees for copy in found.spare))
+        parts = [f"{counted(len(found.groups), 'group')} of duplicates, with {spare} that would free {freed}"]
+    if found.versions:
+        parts.append(f"{counted(len(found.versions), 'set')} of versions")
+    if found.kept_before:
+        parts.append(f"--all brings up the {counted(found.kept_before, 'file')} that you chose to keep")
+    return "; ".join(parts) + ". Nothing was deleted or moved." * bool(found.groups)

@@ -1,15 +1,13 @@
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from thumbs import TOML, Noise
+from thumbs import TOML, Diagonals, Noise
 
 import msvsm
 from footage import frame_at, scene, tune, write_video
-from msvsm.duplicates import Copy
-from msvsm.duplicates.copies import best_first, difference
+from msvsm.duplicates.comparing import Comparer
 from msvsm.duplicates.overlaps import Overlaps
 from msvsm.index.contents import IndexedFile
 from msvsm.media import Facts
@@ -39,8 +37,8 @@ def test_the_best_copy_leads_and_each_says_why():
     )
     [group] = found.groups
     assert [(copy.path, copy.reason) for copy in group] == [
-        ("big", "longer"),
-        ("cut", "shorter"),
+        ("big", "higher resolution; 2 s of its own at 0:00"),
+        ("cut", "lacks 2 s"),
         ("small", "lower resolution"),
     ]
 
@@ -52,22 +50,50 @@ def test_a_shared_intro_makes_no_group(intro):
 
 def test_an_intro_that_is_nearly_everything_can_be_ignored():
     episodes = [film(str(seed), (9, 0, 18), (seed, 0, 3)) for seed in (1, 2)]
-    assert names(dedupe(episodes)) == [["1", "2"]]
-    assert dedupe(episodes, ignore=film("intro", (9, 0, 18))).groups == []
+    found = dedupe(episodes)
+    assert (found.groups, [one.own for one in found.versions[0]]) == ([], ["3 s of its own at 0:18"] * 2)
+    assert dedupe(episodes, ignore=film("intro", (9, 0, 18))).versions == []
 
 
-def test_black_counts_for_neither_side():
-    tapes = [
-        film("a", (0, 0, 10), (1, 0, 10)),
-        film("a again", (0, 0, 9), (1, 0, 10)),
-        film("b", (0, 0, 10), (2, 0, 10)),
-    ]
-    assert names(dedupe(tapes)) == [["a", "a again"]]
+def test_black_counts_for_neither_side(video):
+    for name, black, seed in ("a", 4, 1), ("a again", 2.5, 1), ("b", 4, 2):
+        write_video(f"tapes/{name}.mp4", [frame_at(1, 0) * 0] * round(12 * black) + scene(seed, 0, 4))
+    assert [sorted(group) for group in names(dedupe("tapes"))] == [["a", "a again"]]
 
 
 def test_likeness_does_not_chain():
-    found = dedupe([film(f"{start:02}", (1, start, start + 20)) for start in range(0, 18, 3)])
-    assert names(found) == [["00", "03"], ["06", "09"], ["12", "15"]]
+    found = dedupe([film(f"{end}", (1, 0, end)) for end in (20, 16, 13, 10)])
+    assert names(found) == [["20", "16"], ["13", "10"]][::-1]
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Counts the matches that searches find, and the pairs that are compared."""
+    counts, match, keep = {"matches": 0, "pairs": 0}, Diagonals.match, Comparer._keep
+
+    def matching(self, probe):
+        counts["matches"] += len(paths := list(match(self, probe)))
+        return paths
+
+    def keeping(*arguments):
+        counts["pairs"] += 1
+        keep(*arguments)
+
+    monkeypatch.setattr(Diagonals, "match", matching)
+    monkeypatch.setattr(Comparer, "_keep", keeping)
+    return counts
+
+
+def test_forty_encodes_of_one_clip_are_not_each_compared_with_all_the_others(work):
+    found = dedupe([film(f"{width:03}", (1, 0, 10), width=width) for width in range(8, 408, 10)])
+    assert [len(group) for group in found.groups] == [40] and found.groups[0][0].path == "398"
+    assert work["matches"] <= 2 * 40 and work["pairs"] <= 2 * 40
+
+
+def test_a_shared_intro_is_searched_for_twice_and_the_one_duplicate_is_still_found(work):
+    episodes = [film(f"{seed}", (99, 0, 6), (seed, 0, 6)) for seed in range(1, 41)]
+    assert names(dedupe([*episodes, film("7 small", (99, 0, 6), (7, 0, 6), width=4)])) == [["7", "7 small"]]
+    assert work["matches"] <= 3 * 40 and work["pairs"] <= 8 * 40
 
 
 def test_clips_and_compilations_are_listed_apart():
@@ -100,22 +126,30 @@ def test_identical_files_group_however_short_or_blank_and_links_count_once():
     ]
 
 
-def test_an_index_brings_in_unplugged_disks_but_not_unrelated_groups(video):
-    for name, cut in ("a", (1, 0, 8)), ("a2", (1, 1, 8)), ("b", (2, 0, 4)), ("b2", (2, 0, 4)):
+def test_an_index_brings_in_unplugged_disks_but_never_to_be_kept_in_place_of_what_is_here(video, monkeypatch):
+    for name, cut in ("a", (1, 0, 8)), ("a2", (1, 2, 8)), ("b", (2, 0, 4)), ("b2", (2, 0, 4)):
         video(f"disk/{name}.mp4", cut)
-    assert names(dedupe("disk", index="index")) == [["a", "a2"], ["b", "b2"]]
+    with monkeypatch.context() as patch:
+        patch.setattr("msvsm.library.adding.device_of", lambda _: "another disk")
+        assert names(dedupe("disk", index="index")) == [["a", "a2"], ["b", "b2"]]
     shutil.rmtree("disk")
-    [group] = dedupe(video("new/c.mp4", (1, 1.5, 7.5)), index="index").groups
-    assert [(Path(copy.path).stem, copy.online) for copy in group] == [("a", False), ("a2", False), ("c", True)]
-    assert names(dedupe("disk", index="index")) == [["a", "a2", "c"], ["b", "b2"]]
+    assert names(dedupe("disk", index="index")) == [["a", "a2"], ["b", "b2"]]
+    found = dedupe(video("new/c.mp4", (1, 0, 6)), index="index")
+    owns = {Path(one.path).stem: one.own for one in found.versions[0]}
+    assert (found.spare, owns) == ([], {"c": "can be seen now", "a": "2 s of its own at 0:06"})
+    found = dedupe(video("new/d.mp4", (2, 0, 4)), index="index")
+    assert (names(found), found.spare) == ([["d", "b", "b2"]], [])
 
 
-@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("something else")])
+@pytest.mark.parametrize(
+    "lose", [Path.unlink, lambda path: shutil.rmtree(path.parent), lambda path: path.write_text("something else")]
+)
 def test_a_file_that_was_deleted_or_overwritten_is_never_the_copy_to_keep(video, lose):
-    best, spare = video("lib/best.mp4", (1, 0, 8)), video("lib/spare.mp4", (1, 1, 8))
+    best, spare = video("lib/old/best.mp4", (1, 0, 8)), video("lib/spare.mp4", (1, 1, 8))
     assert names(dedupe("lib", index="index")) == [["best", "spare"]]
     lose(Path(best))
-    assert dedupe(spare, index="index").groups == []
+    found = dedupe(spare, index="index")
+    assert (found.groups, found.versions) == ([], [])
 
 
 def test_default_groups_by_picture_or_where_there_is_none_by_sound():
@@ -129,43 +163,19 @@ def test_default_groups_by_picture_or_where_there_is_none_by_sound():
     assert sorted(map(sorted, names(found))) == [["song", "song quiet"], ["video", "video muted"]]
 
 
-def overlaps(*matches):
-    found = Overlaps({name: IndexedFile(name, name, 10, Facts(10, 8, 8), "", None, "") for name in "ab"})
-    found.add(
-        [one for one in matches if one.evidence == "picture"], [one for one in matches if one.evidence == "sound"]
-    )
-    return found
+def test_a_video_that_shows_another_in_an_inset_holds_it_but_is_not_held_by_it():
+    overlaps = Overlaps({name: IndexedFile(name, name, 10, Facts(10, 8, 8), "", None, "") for name in "ab"})
+    overlaps.add("a", [Match("a", "b", 0, 10, 0, 10, inset=True)])
+    assert (overlaps.share("b", ["a"]), overlaps.share("a", ["b"])) == (1, 0)
 
 
-def whole(pair, **details):
-    return Match(*pair, 0, 10, 0, 10, **details)
-
-
-def test_a_shared_still_with_different_sound_makes_no_group():
-    covers = [whole(pair, still=True) for pair in ("ab", "aa", "bb")]
-    music = [whole(pair, evidence="sound") for pair in ("aa", "bb")]
-    assert overlaps(*covers).alike("a", "b")
-    assert not overlaps(*covers, *music).alike("a", "b")
-    assert overlaps(*covers, *music, whole("ab", evidence="sound")).alike("a", "b")
-
-
-def test_a_video_that_shows_another_in_an_inset_contains_it_but_is_no_duplicate():
-    reaction = overlaps(whole("ab", inset=True), whole("ba"))
-    assert (reaction.alike("a", "b"), reaction.share("b", ["a"]), reaction.share("a", ["b"])) == (False, 1, 0)
-
-
-@pytest.mark.parametrize(
-    ("worse", "reason"),
-    [
-        ({"partly_read": True, "width": 4000}, "damaged"),
-        ({"width": 320, "seconds": 70}, "lower resolution"),
-        ({"seconds": 55, "bit_rate": 9000}, "shorter"),
-        ({"has_sound": False, "bit_rate": 9000}, "no sound"),
-        ({"bit_rate": 500, "seconds": 60.3}, "lower bit rate"),
-        ({"online": False}, "offline"),
-    ],
-)
-def test_merits_decide_in_order(worse, reason):
-    good = Copy("the good one", 640, 360, 60, 1000, 7500, True)
-    bad = replace(good, path="bad", **worse)
-    assert (best_first([bad, good]), difference(bad, good)) == ([good, bad], reason)
+def test_a_protected_file_leads_where_that_loses_nothing_and_is_never_spare(video):
+    video("lib/a.mp4", (1, 0, 4)), video("lib/masters/a.mp4", (1, 0, 4))
+    video("lib/b.mp4", (2, 0, 8)), video("lib/masters/b short.mp4", (2, 0, 6))
+    video("lib/c.mp4", (3, 0, 4)), video("lib/linked/c.mp4", (3, 0, 4))
+    Path("lib/masters/c.mp4").symlink_to("../linked/c.mp4")
+    found = dedupe("lib", protect="lib/masters")
+    assert [os.path.relpath(copy.path, "lib") for copy in found.spare] == ["c.mp4", "a.mp4"]
+    assert ["b", "b short"] in names(found)
+    with pytest.raises(msvsm.MediaError, match="lib/mastres: no such"):
+        dedupe("lib", protect="lib/mastres")

@@ -1,38 +1,20 @@
-import shutil
+import http.server
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from thumbs import TOML, Noise
 
-from footage import frame_at, scene, write_video
+import browsing
+from footage import frame_at, scene, tune, write_video
 from msvsm.media import VideoFile
 from msvsm.media.frames import frames_at
 from msvsm.report.page import report_matches
 from msvsm.support.output import OutputFolder
 
-HOSTILE = "<img src=x onerror=alert(1)> <!--<script> #1 100%"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def show(browser):
-    """Opens the report. The test fails on any script error, dialog or request that leaves the machine."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog) or dialog.dismiss())
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-    yield lambda: page.goto(Path("report/index.html").absolute().as_uri()) and page
-    page.close()
-    assert faults == []
+browser, show = browsing.browser, browsing.show
+HOSTILE = "<img src=x onerror=alert(1)> <!--<script> #1  100%"
 
 
 def widths(page, side):
@@ -46,7 +28,7 @@ def test_a_match_is_shown_and_plays_in_step(msvsm, show):
     write_video("film.mp4", scene(1, 0, 10))
     assert msvsm("compare", query, "film.mp4", "--config", TOML, "--report", "report")[0] == 0
     page = show()
-    assert page.inner_text("#query .name") == query.name and query.name in page.inner_text("#matches")
+    assert page.inner_text("#query .name") == str(query.absolute()) and query.name in page.inner_text("#matches")
     assert page.inner_text("#ref .span") == "0:00:04-0:00:08, 40% of 0:00:10"
     assert widths(page, "query") == widths(page, "ref") == [192] * 3
     assert page.locator("#plots svg").count() == 2
@@ -74,7 +56,7 @@ def test_a_thousand_matches_sort_and_filter(index, show):
     found = index.examine([Noise(f"query {n:02}", ((1, 0, 15),)) for n in range(40)], trace=True)
     report_matches(OutputFolder("report"), index, found)
     page = show()
-    shown = page.locator("#matches tbody tr:not([hidden])")
+    shown = page.locator("#matches tbody tr")
     assert shown.count() == 1000 and "ref 24" in shown.first.inner_text()
     page.select_option("#order", "worst")
     page.fill("#least", "0.7")
@@ -85,15 +67,89 @@ def test_a_thousand_matches_sort_and_filter(index, show):
     assert page.inner_text("#ref .name") == "ref 07"
 
 
-def test_duplicates_are_shown_beside_their_best_copy(msvsm, video, show):
-    video("lib/best.mp4", (1, 0, 8)), video("lib/shorter.mp4", (1, 1, 8)), video("lib/clip.mp4", (1, 4, 8))
-    msvsm("dedupe", "lib", "--config", TOML, "--report", "report")
+@pytest.fixture
+def three_matches(index, video):
+    index.add([video(f"film {seed}.mp4", (seed, 0, 8)) for seed in (1, 2)])
+    queries = video("query.mp4", (1, 4, 6), (3, 0, 2), (2, 0, 3)), video("twin.mp4", (2, 0, 8))
+    report_matches(OutputFolder("report"), index, index.examine(queries))
+
+
+def playing(page):
+    page.wait_for_function("() => [...document.querySelectorAll('video')].every(one => !one.paused)")
+
+
+def test_the_detail_follows_the_list_through_filters_tabs_and_the_back_button(three_matches, show):
     page = show()
-    assert page.inner_text("#query .name").endswith("shorter.mp4") and page.inner_text("#ref .name").endswith(
-        "best.mp4"
-    )
-    page.click("#contained tbody tr")
-    assert page.inner_text("#query .name").endswith("clip.mp4")
+    assert "identical" in page.inner_text("#verdict") and "identical" in page.inner_text("tr[aria-current]")
+    page.select_option("#order", "worst")
+    page.fill("#words", "query")
+    page.locator("#matches tbody tr").first.click()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    playing(page)
+    assert page.inner_text("#ref .name").endswith("film 1.mp4")
+    before = page.inner_text("#lists")
+    page.goto("about:blank"), page.go_back()
+    assert (page.inner_text("#lists"), page.input_value("#order")) == (before, "worst")
+    page.click("#play")
+    page.fill("#words", "nothing")
+    assert page.is_hidden("#detail") and page.locator("video[src]").count() == 0
+
+
+def test_on_a_phone_a_still_brings_up_the_players_which_stop_where_the_match_does(three_matches, show):
+    page = show(width=390, height=700)
+    page.locator("#matches tbody tr").last.click()
+    page.locator("#ref .enlarge").first.click()
+    assert page.locator("#enlarged img").count() == 2
+    page.keyboard.press("Escape")
+    page.locator("#ref .pane").last.click()
+    page.wait_for_selector("#play-note:has-text('the end')")
+    box = page.locator("#players").bounding_box()
+    assert 0 <= round(box["y"]) <= 700 - box["height"] and page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("[...document.querySelectorAll('video')].map(one => Math.round(one.currentTime))") == [2, 6]
+
+
+def test_a_reference_that_was_overwritten_since_is_not_played(three_matches, show, video):
+    video("film 2.mp4", (1, 0, 4))
+    page = show()
+    page.click("#play")
+    page.wait_for_selector("#play-note:has-text('film 2.mp4 has changed')")
+
+
+def test_a_picture_that_the_browser_cannot_decode_is_named(msvsm, video, show):
+    write_video("old.mkv", scene(1, 0, 4), tune(1, 0, 4), codec="mpeg4", options={"qmax": "3"})
+    msvsm("compare", video("query.mp4", (1, 0, 4)), "old.mkv", "--config", TOML, "--report", "report")
+    page = show()
+    page.click("#play")
+    page.wait_for_selector("#play-note:has-text('cannot show the picture of old.mkv (mpeg4)')")
+
+
+def test_a_server_that_cannot_seek_is_named(three_matches, show):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    page = show(f"http://127.0.0.1:{server.server_port}/report/index.html")
+    page.locator("#matches tbody tr").last.click()
+    page.click("#play")
+    page.wait_for_selector("#play-note:has-text('cannot be wound on')")
+    server.shutdown(), server.server_close()
+
+
+def test_one_player_waits_while_the_other_seeks_slowly(three_matches, show):
+    page = show()
+    page.locator("#matches tbody tr").last.click()
+    page.evaluate("""() => {
+        const slow = document.querySelectorAll("video")[1];
+        window.seeks = 0;
+        slow.addEventListener("seeking", () => seeks++);
+        Object.defineProperty(slow, "seeking", { get: () => !window.arrived });
+    }""")
+    page.click("#play")
+    page.wait_for_function("() => seeks")
+    page.wait_for_timeout(300)
+    assert page.evaluate("document.querySelector('video').currentTime") == 0
+    page.evaluate("() => { arrived = true; document.querySelectorAll('video')[1].dispatchEvent(new Event('seeked')); }")
+    page.wait_for_selector("#play-note:has-text('the end')")
+    assert page.evaluate("seeks") <= 2  # to the start, and perhaps onto the very end
 
 
 def test_a_report_replaces_its_own_page_and_nobody_elses(msvsm, video):

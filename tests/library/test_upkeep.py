@@ -51,9 +51,11 @@ def test_removing_takes_files_and_folders_that_are_gone_and_names_strangers(inde
 
 
 @pytest.mark.parametrize("mount_point_stays", [False, True])
-def test_removing_the_missing_refuses_while_a_folder_is_offline(index, video, mount_point_stays):
+def test_removing_the_missing_refuses_while_a_folder_is_offline(index, video, monkeypatch, mount_point_stays):
     names = [video(name, (1, 0, 4)) for name in ("disk/a.mp4", "home/b.mp4", "home/c.mp4")]
-    index.add(["disk", "home"])
+    index.add("home")
+    monkeypatch.setattr("msvsm.library.adding.device_of", lambda _: "another disk")
+    index.add("disk")
     Path("home/b.mp4").unlink()
     shutil.rmtree("disk")
     if mount_point_stays:
@@ -62,6 +64,14 @@ def test_removing_the_missing_refuses_while_a_folder_is_offline(index, video, mo
         index.remove_missing()
     assert index.names() == names
     assert index.remove_missing("home").names == [names[1]]
+
+
+def test_a_folder_that_is_missing_from_a_disk_that_is_there_was_deleted(index, video):
+    names = [video(name, (1, 0, 4)) for name in ("lib/old/2019/a.mp4", "lib/emptied/b.mp4")]
+    index.add("lib")
+    shutil.rmtree("lib/old")
+    Path(names[1]).unlink()
+    assert index.remove_missing().names == sorted(names)
 
 
 @given(st.lists(st.integers(1 << 12, 150 << 20), max_size=150))

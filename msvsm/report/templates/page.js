@@ -1,26 +1,9 @@
-"use strict";
-const { videos, matches } = JSON.parse(document.getElementById("data").textContent);
-const find = (selector) => document.querySelector(selector);
+const { videos, matches } = data;
 const rows = [...document.querySelectorAll("#matches tbody tr")];
-const [leader, follower] = document.querySelectorAll("video");
+const players = new Players(find("#players"), find("#play-note"));
+const viewer = new Viewer();
 let chosen;
 
-const make = (tag, properties = {}, ...children) => {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-};
-const draw = (tag, attributes, ...children) => {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-};
-const two = (number) => String(Math.floor(number)).padStart(2, "0");
-const clock = (seconds) => {
-  const whole = Math.round(seconds);
-  return `${Math.floor(whole / 3600)}:${two((whole / 60) % 60)}:${two(whole % 60)}`;
-};
 const length = (side) => side.span[1] - side.span[0];
 const refTime = (match, time) => {
   const share = (time - match.query.span[0]) / length(match.query);
@@ -29,41 +12,55 @@ const refTime = (match, time) => {
 
 // The chosen match
 
-function choose(number) {
+function show(number) {
   chosen = matches[number];
-  for (const row of document.querySelectorAll("[aria-current]")) row.removeAttribute("aria-current");
-  for (const row of document.querySelectorAll(`tr[data-match="${number}"]`)) row.setAttribute("aria-current", "true");
+  players.stop();
+  if (!chosen) return;
   const parts = Object.entries(chosen.scores).map(([kind, score]) => `${kind} ${score ? score.toFixed(2) : "none"}`);
   const verdict = `${chosen.accepted ? "Score" : "Rejected at"} ${chosen.score.toFixed(2)} (${parts.join(", ")})`;
-  find("#verdict").textContent = [verdict, chosen.changes].filter(Boolean).join(": ");
+  const judged = [verdict, chosen.changes].filter(Boolean).join(": ");
+  find("#verdict").textContent = chosen.identical ? "The two files are identical, byte for byte" : judged;
   const siblings = matches.filter((one) => one.query.video === chosen.query.video && one.ref.video === chosen.ref.video);
   showSide("query", siblings);
   showSide("ref", siblings);
   showPlots(siblings);
   const offline = [chosen.query, chosen.ref].some((side) => !videos[side.video].url);
-  stop(offline ? "A file is offline or has changed. Its stills, if any, are the index's." : "Or click a still.");
+  players.stop(offline ? "A file is offline or has changed. Its stills, if any, are the index's." : "Or click a still.");
   find("#play").disabled = offline;
 }
 
 function showSide(name, siblings) {
   const side = chosen[name];
   const share = Math.min(100, Math.round((100 * length(side)) / side.seconds)) || "<1";
-  find(`#${name} .name`).textContent = videos[side.video].name;
+  find(`#${name} .name`).textContent = videos[side.video].path;
   find(`#${name} .span`).textContent = `${side.span.map(clock).join("-")}, ${share}% of ${clock(side.seconds)}`;
   const spans = siblings.filter((match) => match.accepted || match === chosen).map((match) => {
     const span = make("span", { className: match === chosen ? "chosen" : "", title: match[name].span.map(clock).join("-") });
-    span.style.left = `${(100 * match[name].span[0]) / side.seconds}%`;
-    span.style.width = `${(100 * length(match[name])) / side.seconds}%`;
-    span.onclick = () => choose(matches.indexOf(match));
+    span.style.left = percent(match[name].span[0] / side.seconds);
+    span.style.width = percent(length(match[name]) / side.seconds);
+    span.onclick = () => chooser.refresh(chooser.order.includes(matches.indexOf(match)) ? matches.indexOf(match) : undefined);
     return span;
   });
   find(`#${name} .timeline`).replaceChildren(...spans);
-  const stills = side.stills.map(({ time, image }, n) => {
-    const picture = image ? make("img", { src: image, alt: `The frame at ${clock(time)}` }) : "no picture";
-    const onclick = () => play(chosen.query.stills[n].time);
-    return make("button", { type: "button", onclick }, picture, make("time", {}, clock(time)));
+  const stills = side.stills.map(({ time, picture }, n) => {
+    const label = make("small", { className: "badge" }, clock(time), picture?.gain > 1 ? ", brightened" : "");
+    const onclick = () => (find("#play").disabled ? enlarge(n) : play(chosen.query.stills[n].time));
+    const still = make("button", { type: "button", className: "pane", title: `Play from ${clock(time)}`, onclick });
+    still.append(picture ? Viewer.sheet(picture, side.box) : "no picture", label);
+    return make("div", {}, still, make("button", { type: "button", className: "enlarge", onclick: () => enlarge(n) }, "Enlarge"));
   });
   find(`#${name} .stills`).replaceChildren(...stills);
+}
+
+function enlarge(n) {
+  viewer.clear();
+  const panes = [chosen.query, chosen.ref].map(({ stills, box }, side) => {
+    const [left, right] = side && chosen.changes.includes("mirrored") ? [box[2], box[0]] : [box[0], box[2]];
+    return viewer.pane({ picture: stills[n].picture, box, placement: [[right - left, 0, left], [0, box[3] - box[1], box[1]]] });
+  });
+  find("#enlarged .panes").replaceChildren(...panes);
+  find("#enlarged").showModal();
+  viewer.layOut();
 }
 
 // A square plot of query time against reference time. `marks` is given the function that places a pair of times.
@@ -107,43 +104,17 @@ function showPlots(siblings) {
   find("#plots").replaceChildren(alignment, ...seen);
 }
 
-// Playing. The reference follows the query.
-
 function play(time) {
-  if (find("#play").disabled) return;
-  find("#players").hidden = false;
-  find("#play-note").textContent = "Query on the left, reference on the right.";
-  for (const [player, side] of [[leader, chosen.query], [follower, chosen.ref]]) {
-    if (!player.hasAttribute("src")) player.src = videos[side.video].url;
-  }
-  leader.currentTime = time;
-  follower.currentTime = refTime(chosen, time);
-  leader.play().catch(() => {}); // a file that cannot be played is reported by its error event
+  const match = chosen;
+  players.play({
+    videos: [videos[match.query.video], videos[match.ref.video]],
+    span: match.query.span,
+    otherTime: (moment) => refTime(match, moment),
+    speed: match.speed,
+    caption: "Query on the left, reference on the right.",
+  }, time);
 }
 
-function stop(note) {
-  for (const player of [leader, follower]) {
-    player.removeAttribute("src");
-    player.load();
-  }
-  find("#players").hidden = true;
-  find("#play-note").textContent = note;
-}
-
-function follow() {
-  if (!follower.hasAttribute("src")) return;
-  const time = Math.max(0, refTime(chosen, leader.currentTime));
-  const running = !leader.paused && chosen.speed > 0 && !(time >= follower.duration); // backwards is done by seeking
-  if (!follower.seeking && Math.abs(follower.currentTime - time) > (running ? 0.2 : 0.02)) follower.currentTime = time;
-  follower.playbackRate = Math.min(8, Math.max(0.125, Math.abs(chosen.speed) * leader.playbackRate));
-  if (running) follower.play().catch(() => {});
-  else follower.pause();
-}
-
-for (const event of ["playing", "pause", "seeked", "timeupdate"]) leader.addEventListener(event, follow);
-for (const [player, side] of [[leader, "query"], [follower, "reference"]]) {
-  player.onerror = () => stop(`This browser cannot play the ${side}, or the file has moved.`);
-}
 find("#play").onclick = () => play(chosen.query.span[0]);
 
 // The list
@@ -158,28 +129,16 @@ const orders = {
   ref: byPlace("ref"),
 };
 
-function filter() {
+const texts = rows.map((row) => row.textContent.toLowerCase());
+
+function arrange() {
   const least = find("#least").valueAsNumber;
   const words = find("#words").value.toLowerCase();
-  rows.forEach((row, n) => (row.hidden = matches[n].score < least || !row.textContent.toLowerCase().includes(words)));
+  const order = orders[find("#order").value];
   find("#least-shown").value = least.toFixed(2);
-  find("#count").value = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+  const shown = [...matches.keys()].filter((n) => (matches[n].identical || matches[n].score >= least) && texts[n].includes(words));
+  return shown.sort((a, b) => order(matches[a], matches[b]));
 }
 
-find("#order").onchange = ({ target }) => {
-  const order = [...matches.keys()].sort((a, b) => orders[target.value](matches[a], matches[b]));
-  find("#matches tbody").replaceChildren(...order.map((n) => rows[n]));
-};
-find("#least").oninput = find("#words").oninput = filter;
-find("#filters").onsubmit = (event) => event.preventDefault();
-find("#lists").addEventListener("focusin", ({ target }) => target.dataset.match && choose(target.dataset.match));
-document.addEventListener("keydown", (event) => {
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (!step || event.target.matches("input, select, video")) return;
-  event.preventDefault();
-  const visible = [...document.querySelectorAll("tr[data-match]:not([hidden])")];
-  const current = event.target.closest("tr") ?? find("tr[aria-current]");
-  visible[visible.indexOf(current) + step]?.focus();
-});
-filter();
-choose(find("tr[data-match]").dataset.match);
+const chooser = new Chooser(find("#matches tbody"), rows, find("#filters"), arrange, show);
+chooser.start();
