@@ -4,7 +4,8 @@
 #     reports/remake.sh [--footage DIR] [REPORT...]
 #
 # With no REPORT, it remakes all. DIR holds clips/, pairs/ and manifest.csv; it is ../shared/footage by default.
-# Stand-ins are kept in $WORK and features in $CACHE. Delete both after changing the code that makes them.
+# Stand-ins and whole reports are kept in $WORK, and features in $CACHE. Delete both after changing the code that makes
+# them. $JOBS is the number of worker processes. `comparison` needs the extras that docs/models.md names.
 set -eu
 
 project=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,52 +17,75 @@ fi
 cd "$project"
 WORK=${WORK:-results/stand-ins}
 CACHE=${CACHE:-results/features}
+JOBS=${JOBS:-$(getconf _NPROCESSORS_ONLN)}
 
 # stand_in NAME BENCHMARK PART SEED [OPTION...]
 stand_in() {
     folder=$WORK/$1 benchmark=$2 part=$3 seed=$4
     shift 4
-    [ -e "$folder/Seed.txt" ] || [ -e "$folder/ST1GroundTruth.txt" ] ||
-        msvsm-eval make "$benchmark" "$folder" --footage "$footage/clips" --part "$part" --seed "$seed" "$@"
+    [ -e "$folder/.made" ] || {
+        msvsm-eval make "$benchmark" "$folder" --footage "$footage/clips" --part "$part" --seed "$seed" --jobs "$JOBS" "$@"
+        touch "$folder/.made"
+    }
 }
 
-# Calibration and reports share no scene and no seed.
-rep_muscle() { stand_in rep-muscle muscle report 7; }
-rep_ccweb() { stand_in rep-ccweb ccweb report 7; }
+# Reports share no scene and no seed with calibration.
+small() { stand_in "$1" "$1" report 21 --size small; }
 
-# run REPORT BENCHMARK STAND_IN [OPTION...]. Much of the footage may not be shown, so reports have no frames.
+# run REPORT COMMAND [ARGUMENT...]
 run() {
-    out=reports/$1 benchmark=$2 root=$WORK/$3
-    shift 3
-    msvsm-eval "$benchmark" "$root" "$@" --no-frames --out "$out" --cache "$CACHE"
+    out=$WORK/reports/$1
+    shift
+    msvsm-eval "$@" --out "$out" --cache "$CACHE" --jobs "$JOBS"
 }
 
-report_muscle() {
-    rep_muscle
-    run muscle muscle rep-muscle --config paper --config paper-visual --config paper-audio
+# publish REPORT [FILE...]: its pages, the figures that they link to, its headline table, and any further files.
+publish() {
+    name=$1
+    shift
+    mkdir -p "reports/$name"
+    find "reports/$name" -mindepth 1 -maxdepth 1 ! -name configs -exec rm -r {} +
+    (cd "$WORK/reports/$name" && find . -name '*.html' -o -name '*.png' ! -name accuracy.png &&
+        printf '%s\n' tables/accuracy.md "$@") |
+        tar -cf - -C "$WORK/reports/$name" -T - | tar -xf - -C "reports/$name"
+    find "reports/$name" -name '*.png' -exec python3 -c 'import sys, PIL.Image
+for name in sys.argv[1:]: PIL.Image.open(name).convert("RGB").quantize().save(name, optimize=True)' {} +
 }
 
-report_ccweb() {
-    rep_ccweb
-    run ccweb ccweb rep-ccweb --config paper --config paper-visual --config paper-audio
+# Much of the footage may not be shown, hence --no-frames.
+report_comparison() {
+    set --
+    for benchmark in muscle ccweb vcdb vcsl fivr vsc22; do
+        small $benchmark
+        run "runs/$benchmark" $benchmark "$WORK/$benchmark" --no-frames \
+            --config paper --config align --config dinov2 --config default
+        set -- "$@" "$WORK/reports/runs/$benchmark"
+    done
+    msvsm-eval report "$@" --out "$WORK/reports/comparison" --note "The stand-ins are of the size small, with 6 to 30 \
+minutes of video each, so intervals are wide. No threshold of paper or align was set on their scenes; default and dinov2 \
+were tuned on exams that are cut from all of this footage."
+    publish comparison tables/accuracy.tex tables/cost.md tables/cost.tex figures/summary.pdf
 }
 
+report_robustness() {
+    run robustness robustness --footage "$footage/clips" --part report --seed 21 --copies 6 --no-frames \
+        --config paper --config default --note "default was tuned on exams that are cut from all of this footage."
+    publish robustness figures/robustness.pdf
+}
+
+# This stand-in is cut from openly licensed films, so that its frames can be shown.
 report_align() {
-    rep_ccweb
-    run align ccweb rep-ccweb --within-topic \
-        --config align --config hirach --config sig-ch --config brute-force --config mwbg
-}
-
-report_align_pairs() {
-    stand_in all-pairs ccweb all 7 --groups "$footage/pairs/pairs.csv"
-    run align-pairs ccweb all-pairs --config align --config sig-ch
-}
-
-report_default() {
-    rep_ccweb
-    stand_in new-muscle muscle report 8
-    run default-muscle muscle new-muscle --config paper --config default
-    run default-ccweb ccweb rep-ccweb --config paper --config default
+    mkdir -p "$WORK/films"
+    for clip in bbb-meadow bbb-opening caminandes-llama-drama elephants-dream-excerpt elephants-dream-opening \
+        sintel-trailer tears-of-steel-battle tears-of-steel-bridge; do
+        cp -f "$footage/clips/$clip.mp4" "$WORK/films"
+    done
+    [ -e "$WORK/open/Seed.txt" ] || msvsm-eval make ccweb "$WORK/open" --footage "$WORK/films" --size small --seed 21
+    run align ccweb "$WORK/open" --within-topic \
+        --config align --config hirach --config sig-ch --config brute-force --config mwbg \
+        --note "Frames are from Big Buck Bunny, Caminandes: Llama Drama, Sintel and Tears of Steel (CC BY 3.0) and \
+Elephants Dream (CC BY 2.5), by the Blender Foundation, cropped and edited. Calibration used some of these films."
+    publish align tables/key-frame-comparisons.md
 }
 
 # Both exams of one seed have the same references, so their queries can share a folder.
@@ -78,18 +102,12 @@ report_ladder() {
         sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv" >"$exams/truth.csv"
         sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv" >>"$exams/truth.csv"
     fi
-    run ladder custom exams --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default
-}
-
-report_matchers() {
-    stand_in cal-muscle muscle calibration 101
-    for config in reports/matchers/configs/*.toml; do
-        case $config in *+lines.toml) set -- --tune least_votes --tune sure_votes ;; *) set -- ;; esac
-        msvsm-eval calibrate --config "$config" "$@" --muscle "$WORK/cal-muscle" --passes 2 \
-            --out "$WORK/tuned" --cache "$CACHE"
-    done
-    rep_muscle
-    run matchers muscle rep-muscle $(printf -- '--config %s ' "$WORK"/tuned/*.toml)
+    first_of_each_edit=$(awk -F, 'NR > 1 && !seen[$7]++ { print $1 }' "$exams/truth.csv" | paste -sd, -)
+    run ladder custom "$exams" --queries "$first_of_each_edit" --no-frames \
+        --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default \
+        --note "This is a generated exam, and no benchmark: edited pieces of real footage, spliced into other footage. \
+default was tuned on this exam and this footage, which flatters the later steps. One query of each edit was run."
+    publish ladder
 }
 
 report_calibration() {

@@ -118,7 +118,8 @@ class Dataset(ABC):
         self._noted: list[Path] = []
         self.stand_in = read_json(marker, StandIn) if (marker := self.find(STAND_IN_FILE)) else None
         self.load()
-        self._annotation_files = sorted({path for path in self._noted if path.is_file()})
+        files = sorted({path for path in self._noted if path.is_file()})
+        self._annotations = {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 
     @abstractmethod
     def load(self) -> None:
@@ -132,7 +133,7 @@ class Dataset(ABC):
 
     def annotations(self) -> dict[str, bytes]:
         """The files, by their paths within the root, from which this data set loads again without its videos."""
-        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in self._annotation_files}
+        return self._annotations
 
     def noted(self, path: Path) -> Path:
         """Count `path` among the `annotations`, as `find` and `require` count what they give to `load`."""

@@ -31,7 +31,7 @@ def test_muscle_runs_the_paper_from_generated_video_to_report(benchmark, tiny_st
     assert run["config"]["search"]["min_seconds"] == 2
     assert {"decode", "describe picture", "match sound"} < run["cpu_seconds"].keys()
     assert "estimate" in outcome.err
-    figures = ("accuracy", "timelines", "similarity", "recall-by-edit", "accuracy-against-cost")
+    figures = ("accuracy", "timelines", "similarity", "accuracy-against-cost")
     assert names_in(out / "figures") == {f"{name}.{kind}" for name in figures for kind in ("png", "pdf")}
     page = (out / "index.html").read_text()
     assert set(re.findall(r'src="(\w+)', page)) == {"data"}

@@ -50,7 +50,7 @@ def _smaller(encoding: Encoding, factor: float) -> Encoding:
 
 
 GRADED = {
-    "crop": Graded("picture", "Share of each side cut", (0, 0.1, 0.2, 0.35, 0.5, 0.65), edits.crop),
+    "crop": Graded("picture", "Share of the width cut", (0, 0.1, 0.2, 0.35, 0.5, 0.65), edits.crop),
     "inset": Graded("picture", "Times narrower than the frame", (1, 1.5, 2, 3, 4, 6), edits.inset),
     "overlay": Graded("picture", "Share of the frame hidden", (0, 0.1, 0.25, 0.4, 0.55, 0.7), edits.overlay),
     "rotation": Graded("picture", "Degrees", (0, 3, 8, 15, 25, 45), edits.rotation),

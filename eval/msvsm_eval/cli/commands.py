@@ -103,7 +103,7 @@ def robustness(
                show_default="all"),
     ] = None,
     copies: Annotated[int, Option(min=1, max=1000, help="Copies at each strength, each of its own clip.")] = 10,
-    seconds: Annotated[int, Option(min=1, max=60, help="The length of a copy.")] = 10,
+    seconds: Annotated[int, Option(min=1, max=60, help="The length of a copy, in seconds.")] = 12,
     part: FootagePart = Part.ALL, configs: Configs = None, settings: Settings = None, sweeps: Sweeps = None,
     out: Out = None, cache: Cache = None, frames: Frames = True, jobs: Jobs = None, scheduler: Scheduler = None,
     labels: Labels = None, note: Note = "", seed: Seed = 1,

@@ -43,7 +43,7 @@ class Subset:
         videos = _with_features(dataset, dataset.find_videos(), configs)
         if not videos.queries or not videos.refs:
             raise dataset.wrong_root(f"it has annotations, but no {'reference' if videos.queries else 'query'} videos")
-        every = list(dict.fromkeys([*dataset.queries, *videos.queries]))
+        every = dict.fromkeys([*dataset.queries, *videos.queries])
         wanted = named_queries(dataset.restricted(every), names) if names else every
         within_topic = within_topic and isinstance(dataset, CcWeb)
         part = cut_down(dataset, [query for query in wanted if query in videos.queries], videos.refs, within_topic)

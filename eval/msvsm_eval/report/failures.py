@@ -40,6 +40,6 @@ def worst_false_alarms(run: Run) -> list[Mistake]:
 
 def _miss(true: Match, edit: str, said: Sequence[Match]) -> Mistake:
     """Where the truth has no times, the run's best guess says where to look."""
-    near = (match for match in said if not is_timed(true) or meet(true, match))
+    near = (match for match in said if not is_timed(true) or (is_timed(match) and meet(true, match)))
     best = max(near, key=lambda match: match.score, default=None)
     return Mistake(true if is_timed(true) else best or true, best.score if best else None, edit.replace("+", ", "))

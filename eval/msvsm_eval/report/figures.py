@@ -17,7 +17,7 @@ from msvsm_eval.report import curves, examples, plots
 from msvsm_eval.report.curves import Point
 from msvsm_eval.report.saving import Results
 from msvsm_eval.report.style import COLUMN, PAGE, Drawn, grid, label, legend
-from msvsm_eval.report.summaries import MATCHING, Uncertainties, point_of
+from msvsm_eval.report.summaries import MATCHING, SEVERAL_EDITS, Uncertainties, mixes_edits, point_of
 
 _MOST_TIMELINES = 6
 _CURVES_A_PANEL = 5
@@ -36,7 +36,7 @@ def figures_of(results: Results, uncertain: Uncertainties) -> Iterator[Drawn]:
         yield from _timelines(dataset, runs) if isinstance(dataset, Muscle) else ()
         yield from examples.similarity(dataset.segments, runs)
         yield from examples.alignment(runs, results.frames)
-        yield from _recall_by_edit(runs)
+        yield from () if mixes_edits(dataset) else _recall_by_edit(runs)
     yield from _accuracy_against_cost(runs, uncertain)
 
 
@@ -66,7 +66,7 @@ def _sweep(runs: Sequence[Run], uncertain: Uncertainties) -> Iterator[Drawn]:
 
 def _robustness(dataset: Robustness, runs: Sequence[Run]) -> Drawn:
     count = len(dataset.scales)
-    columns = min(count, 4)
+    columns = ceil(count / ceil(count / 4))
     figure = Figure((PAGE if columns > 1 else COLUMN, 0.5 + (1.55 if count > 2 else 2.1) * ceil(count / columns)))
     panels = grid(figure, count, columns, sharey=True)
     for (edit, scale), axes in zip(dataset.scales.items(), panels, strict=True):
@@ -136,7 +136,7 @@ def _recall_by_edit(runs: Sequence[Run]) -> Iterator[Drawn]:
         width = COLUMN if len(recall) <= 5 else max(PAGE, 2 + 0.3 * len(recall))
         figure = Figure((width, 0.8 + slant + 0.15 * len(copies)))
         plots.by_edit(figure.subplots(), recall, copies)
-        yield Drawn("recall-by-edit", "The share of copies found. A copy with several edits counts under each.", figure)
+        yield Drawn("recall-by-edit", f"The share of copies found. {SEVERAL_EDITS}", figure)
 
 
 def _accuracy_against_cost(runs: Sequence[Run], uncertain: Uncertainties) -> Iterator[Drawn]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msvsm_datasets.base import Dataset
 from msvsm_datasets.ccweb import CcWeb
 from msvsm_datasets.fivr import TASKS, Fivr
 from msvsm_datasets.muscle import Muscle
@@ -31,7 +32,7 @@ _PUBLISHED = {
     Vsc22: (("Descriptor µAP", "Matching µAP"), published.VSC22),
 }
 MATCHING = ("match", "fuse")  # the stages that follow describing
-_MIXED_EDITS = "A copy with several edits counts under each, so they are confounded; the command robustness parts them."
+SEVERAL_EDITS = "A copy with several edits counts under each."
 _VERIFIED = "verify"  # the step under which comparisons by local points are counted
 
 
@@ -73,6 +74,11 @@ def point_of(run: Run, metric: str, uncertain: Uncertainties) -> Point | None:
     return Point(value, (rate.low, rate.high) if rate and rate.low is not None and rate.high is not None else None)
 
 
+def mixes_edits(dataset: Dataset) -> bool:
+    """Whether a few copies carry many edits, so that recall by edit would mislead. `robustness` measures it."""
+    return dataset.stand_in is not None and any("+" in edits for edits in dataset.stand_in.edits.values())
+
+
 def tables_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties) -> Iterator[Table]:
     """The headline table comes first."""
     yield _accuracy(subset, runs)
@@ -81,7 +87,8 @@ def tables_of(subset: Subset, runs: Sequence[Run], uncertain: Uncertainties) -> 
     yield _uncertainty(subset, uncertain)
     yield _cost(subset, runs)
     yield from _comparisons(subset, runs)
-    yield from _recall_by_edit(subset, runs)
+    if not mixes_edits(subset.dataset):
+        yield from _recall_by_edit(subset, runs)
     if not subset.compares_with_published:
         yield from _published(subset)
 
@@ -166,7 +173,7 @@ def _recall_by_edit(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
             ]
             for edit, count in copies.items()
         ]
-        note = "Over all strengths of each edit." if isinstance(subset.dataset, Robustness) else _MIXED_EDITS
+        note = "Over all strengths of each edit." if isinstance(subset.dataset, Robustness) else SEVERAL_EDITS
         yield Table("recall-by-edit", "Recall by edit", subset.provenance, columns, rows, note, compared=len(runs))
 
 
