@@ -2,10 +2,14 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from footage import SHARED, needs_shared
+from msvsm_datasets.loaders import load_runnable
 from msvsm_datasets.muscle import Muscle
+from msvsm_datasets.standin.make import RECIPES
+from msvsm_datasets.standin.scenes import generated_sources
 from msvsm_datasets.vcdb import Vcdb
 from msvsm_eval.harness.runs import Record, Run
 from msvsm_eval.harness.subset import Subset
@@ -26,6 +30,19 @@ def test_published_figures_need_nearly_all_of_the_benchmark(tmp_path, movies, qu
     run = Run(Record("paper"), [], score(subset.dataset, []))
     tables = {table.name: table.as_markdown() for table in tables_of(subset, [run], uncertainties([run]))}
     assert ("TASC" in tables["accuracy"], "published" in tables) == (beside, not beside)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_stand_in_never_stands_beside_published_figures(tmp_path, monkeypatch, name):
+    plan = RECIPES[name]["small"].plan(generated_sources(1, 30), np.random.default_rng(1))
+    for path in [*plan.annotations, *(video.path for batch in plan.batches for video in batch)]:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(plan.annotations.get(path, ""))
+    (tmp_path / "stand-in.json").write_text('{"benchmark": "", "seed": 1, "material": ""}')
+    dataset = load_runnable(name)(tmp_path)
+    monkeypatch.setattr(type(dataset), "is_as_published", lambda *_: True)  # even at the benchmark's own size
+    subset = Subset.of(dataset)
+    assert subset.is_whole and not subset.compares_with_published
 
 
 @needs_shared

@@ -69,7 +69,7 @@ class Subset:
     def compares_with_published(self) -> bool:
         listed = self.present + len(self.absent)
         enough = self.present >= COMPLETE * listed and len(self.queries) == self.all_queries
-        return enough and self.dataset.is_as_published(listed)
+        return enough and not self.dataset.stand_in and self.dataset.is_as_published(listed)
 
     def _limits(self) -> Iterator[str]:
         shares = []
