@@ -37,6 +37,18 @@ def test_the_climb_reaches_a_far_peak_and_ignores_a_tiny_gain():
     assert not climb(settings, merit, passes=2).settled
 
 
+def test_bars_move_together_into_the_range_of_the_scores():
+    def merit(values):
+        return float(0.7 < values["floor"] < values["threshold"] < 0.95)
+
+    start = {"floor": 0.02, "threshold": 0.05}
+    blind = climb({key: Setting(value, True) for key, value in start.items()}, merit, passes=3)
+    assert (blind.values, blind.flat, blind.settled) == (start, list(start), False)
+    outcome = climb({key: Setting(value, True, (0.6, 0.9, 0.99)) for key, value in start.items()}, merit, passes=3)
+    assert outcome.settled
+    assert merit(outcome.values) == 1
+
+
 def test_only_what_the_paper_leaves_out_is_tuned():
     names = {key.rpartition(".")[2] for key in settings_of(load_config("paper"))}
     assert names >= {"coarse_threshold", "threshold", "fine_threshold", "scan_step", "scan_window"}
@@ -59,6 +71,27 @@ def test_the_command_mends_a_threshold_that_misses_a_copy(tmp_path):
     assert tomllib.loads(result.stdout)["extends"] == "../strict.toml"
     assert load_config(tmp_path / "out" / "strict.toml").matchers["picture"].threshold < 0.65
     assert json.loads((tmp_path / "out" / "strict.json").read_text())["calibrated_on"][0]["Recall"] == 1
+
+
+def test_a_custom_data_set_of_features_that_are_all_alike_is_calibrated(tmp_path):
+    """As a ResNet's are: unrelated frames have a cosine of 0.9, far above where the search starts."""
+    rng = np.random.default_rng(0)
+    videos = {name: 3 + rng.normal(size=(30, 64)) for name in ("r1", "r2", "r3", "q1", "q2")}
+    videos["q1"][5:20] = videos["r2"][10:25] + rng.normal(0, 0.2, (15, 64))
+    for file, side in ("refs", "r"), ("queries", "q"):
+        names = [name for name in videos if name[0] == side]
+        frames = {"timestamps": np.tile(np.arange(30), len(names)), "features": np.vstack([videos[n] for n in names])}
+        np.savez(tmp_path / f"{file}.npz", video_ids=np.repeat(names, 30), **frames)
+    (tmp_path / "truth.csv").write_text("query_id,ref_id,query_start,query_end,ref_start,ref_end\nq1,r2,5,20,10,25\n")
+    (tmp_path / "mine.toml").write_text(
+        f"[detectors.picture]\nplugin = 'precomputed'\nmatcher.plugin = 'hough'\n"
+        f"features = '{tmp_path / 'refs.npz'}'\nquery_features = '{tmp_path / 'queries.npz'}'"
+    )
+    run("calibrate", "--config", tmp_path / "mine.toml", "--custom", tmp_path, "--out", tmp_path / "out", "--jobs", 0)
+    record = json.loads((tmp_path / "out" / "mine.json").read_text())
+    assert record["settled"]
+    assert record["values"]["detectors.picture.matcher.threshold"] > 0.9
+    assert record["calibrated_on"][0]["Pair F1"] == record["calibrated_on"][0]["QS"] == 1
 
 
 def test_training_finds_planted_words_whichever_way_they_face():

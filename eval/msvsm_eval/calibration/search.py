@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 Values = dict[str, float]
+Merit = Callable[[Values], float | None]
+"""None for values that are not allowed."""
 
 TOLERANCE = 0.003  # a smaller gain is a second or two of one copy, and would fit the stand-in alone
 
@@ -15,41 +17,73 @@ _RATIO = 1.4
 _RUNGS = 2
 
 
+def rounded(value: float, *, share: bool = True) -> float:
+    """To two digits; for a share, two digits of its distance from 0 or 1."""
+    room = min(value, 1 - value) if share else value
+    return round(value, 1 - math.floor(math.log10(room))) if room else value
+
+
 class Setting(NamedTuple):
     value: float
     share: bool  # it lies between 0 and 1
+    seen: tuple[float, ...] = ()  # if it is a bar for similarities: values spread over those that the data has
 
     def neighbours(self) -> list[float]:
-        """The value among those a few equal ratios to each side. A share is scaled by its odds, to stay below 1."""
-        return sorted({self._scaled(_RATIO**rung) for rung in range(-_RUNGS, _RUNGS + 1) if rung} | {self.value})
+        """The value among those a few equal ratios to each side."""
+        return sorted({self.scaled(_RATIO**rung) for rung in range(-_RUNGS, _RUNGS + 1) if rung} | {self.value})
 
-    def _scaled(self, ratio: float) -> float:
+    def scaled(self, ratio: float) -> float:
+        """A share is scaled by its odds, to stay below 1."""
         if isinstance(self.value, int):
             return round(self.value * ratio)
-        value = self.value * ratio / (1 + self.share * self.value * (ratio - 1))
-        room = min(value, 1 - value) if self.share else value
-        return round(value, 1 - math.floor(math.log10(room))) if room else value
+        return rounded(self.value * ratio / (1 + self.share * self.value * (ratio - 1)), share=self.share)
 
 
 @dataclass(frozen=True)
 class Outcome:
     values: Values
     curves: dict[str, dict[float, float]]  # for each setting, the merit of the values last tried for it
-    settled: bool  # the last pass changed nothing
+    converged: bool  # the last pass changed nothing
+
+    @property
+    def flat(self) -> list[str]:
+        """The settings for which every value had the same merit, so that the data says nothing of them."""
+        return [key for key, curve in self.curves.items() if len(set(curve.values())) == 1]
+
+    @property
+    def settled(self) -> bool:
+        """Whether the data chose these values."""
+        return self.converged and (not self.curves or len(self.flat) < len(self.curves))
 
 
-def climb(settings: Mapping[str, Setting], merit: Callable[[Values], float | None], passes: int) -> Outcome:
-    """Raise `merit`, which is None for values that are not allowed."""
+def climb(settings: Mapping[str, Setting], merit: Merit, passes: int) -> Outcome:
+    """Raise `merit`. Bars for the same similarities first move together, since one alone may change nothing."""
     values = {key: setting.value for key, setting in settings.items()}
+    for seen in dict.fromkeys(setting.seen for setting in settings.values() if setting.seen):
+        bars = {key: setting for key, setting in settings.items() if setting.seen == seen}
+        highest = max(setting.value for setting in bars.values())
+        ratios = [bar * (1 - highest) / (highest * (1 - bar)) for bar in seen] if highest < 1 else []
+        moves = [values | {key: setting.scaled(ratio) for key, setting in bars.items()} for ratio in ratios]
+        values = _best(values, moves, merit)
     curves: dict[str, dict[float, float]] = {}
     for _ in range(passes):
-        before = dict(values)
+        before = values
         for key, setting in settings.items():
-            tried = {value: merit(values | {key: value}) for value in Setting(values[key], setting.share).neighbours()}
-            curve = curves[key] = {value: score for value, score in tried.items() if score is not None}
-            if (best := max(curve.values())) > curve[values[key]] + TOLERANCE:
-                good = [value for value, score in curve.items() if score >= best - TOLERANCE]
-                values[key] = good[len(good) // 2]
+            tried = setting._replace(value=values[key]).neighbours()
+            if len({merit(values | {key: value}) for value in tried} - {None}) == 1:
+                tried = sorted({*tried, *setting.seen})
+            curves[key] = {value: score for value in tried if (score := merit(values | {key: value})) is not None}
+            values = _best(values, [values | {key: value} for value in tried], merit)
         if values == before:
-            return Outcome(values, curves, settled=True)
-    return Outcome(values, curves, settled=False)
+            return Outcome(values, curves, converged=True)
+    return Outcome(values, curves, converged=False)
+
+
+def _best(present: Values, moves: Sequence[Values], merit: Merit) -> Values:
+    """The middle one of the moves that are about the best, if those are clearly better than staying."""
+    scored = [(move, score) for move in moves if (score := merit(move)) is not None]
+    best = max((score for _, score in scored), default=-math.inf)
+    if best <= (merit(present) or 0.0) + TOLERANCE:
+        return present
+    good = [move for move, score in scored if score >= best - TOLERANCE]
+    return good[len(good) // 2]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import starmap
 from pathlib import Path
 from statistics import fmean
@@ -10,16 +10,18 @@ from typing import Any
 
 from msvsm.config import Config, load_config
 from msvsm.detectors.base import Affects
-from msvsm.errors import ConfigError
+from msvsm.errors import ConfigError, DataError
 from msvsm.library.index import Index
 from msvsm.plugins import Plugin
 from msvsm.records import Problem
 from msvsm.work.jobs import Workers
 from msvsm_datasets.base import source_of
+from msvsm_datasets.custom import Custom
 from msvsm_eval.calibration.search import Setting, Values
+from msvsm_eval.calibration.seen import similarity_range
 from msvsm_eval.harness.subset import Subset
-from msvsm_eval.protocols import score
-from msvsm_eval.protocols.ccweb import pair_scores
+from msvsm_eval.protocols import as_predictions, score
+from msvsm_eval.protocols.scores import Scores
 
 # What the papers leave without a value, in the order of tuning. T, τ and ζ1 are given, and stay.
 _UNSTATED = (
@@ -27,6 +29,7 @@ _UNSTATED = (
     *("fine_threshold", "scan_window", "scan_step"),
     *("least_cosine", "distortion", "sigma", "height", "outliers", "window"),
 )
+_BARS = ("floor", "threshold", "coarse_floor", "coarse_threshold", "fine_threshold")  # of similarity
 
 
 def settings_of(config: Config, names: Sequence[str] = ()) -> dict[str, Setting]:
@@ -68,6 +71,21 @@ class Trials:
     def __len__(self) -> int:
         return len(self._figures)
 
+    def with_ranges(self, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+        """`settings`, in which each bar for similarities knows their range in the first data set's references."""
+        ranged = dict(settings)
+        for path in list(self._subsets)[:1]:
+            index = self._index(path, load_config(self._config))
+            collection = index.snapshot_handle().open().collection
+            for slot, matcher in index.config.matchers.items():
+                # Where there is a `near_duplicate`, the threshold is a share of key frames.
+                names = ("near_duplicate",) if hasattr(matcher, "near_duplicate") else _BARS
+                keys = (f"detectors.{slot}.matcher.{name}" for name in names)
+                if bars := [key for key in keys if key in settings and settings[key].share]:
+                    seen = similarity_range(index.config.detectors[slot], collection, slot)
+                    ranged |= {key: settings[key]._replace(seen=seen) for key in bars}
+        return ranged
+
     def merit(self, values: Values) -> float | None:
         try:
             load_config(self._config, values)
@@ -85,9 +103,22 @@ class Trials:
         subset = self._subsets[path]
         found = self._index(path, config).examine(list(starmap(source_of, subset.queries.items())), among=subset.among)
         self.problems.update(found.problems)
-        scores = score(subset.dataset, pair_scores(found.matches) if subset.is_retrieval else found.matches)
-        return {name: value for name, value in scores.headline.items() if value is not None}
+        sees = any(detector.evidence == "picture" for detector in config.detectors.values())
+        predictions = as_predictions(subset.dataset, found.matches, needs_picture=sees)
+        scores = score(subset.dataset.lasting(found.seconds), predictions)
+        figures = _rates(scores) if isinstance(subset.dataset, Custom) else scores.headline
+        if not (known := {name: value for name, value in figures.items() if value is not None}):
+            raise DataError(f"{subset.dataset.root}: its truth has no copy to calibrate on")
+        return known
 
     def _index(self, path: Path, config: Config) -> Index:
         config = config.for_retrieval() if self._subsets[path].is_retrieval else config
         return Index(path, config, jobs=self._workers, cache=self._cache)
+
+
+def _rates(scores: Scores) -> dict[str, float | None]:
+    """A custom data set's figures of which more is better. Recall alone would reward accepting everything."""
+    copies, false_pairs = scores.values["copies"], scores.values["false_pairs"]
+    found = copies * (scores.values["recall"] or 0)
+    pair_f1 = 2 * found / (copies + found + false_pairs) if copies else None
+    return {"Pair F1": pair_f1} | {name: scores.headline[name] for name in ("µAP", "QS", "Time F1")}

@@ -15,7 +15,7 @@ from msvsm.support.scores import strength_of
 from msvsm.work.jobs import Workers
 from msvsm_datasets.base import videos_under
 from msvsm_eval.calibration.search import Values
-from msvsm_eval.calibration.tail import Chance, ChanceMatch
+from msvsm_eval.calibration.tail import Chance, ChanceMatch, Fit
 
 _LOWEST_THRESHOLD = 0.001
 _HIGHEST_SIMILARITY = 0.999  # a perfect match has no odds
@@ -36,7 +36,9 @@ def fittable_slots(config: Config) -> list[str]:
 class Unrelated:
     """Each subfolder of `root` is a family, whose videos may share anything. A file beside them is a family too."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, false_alarms: float) -> None:
+        """`false_alarms` is how many false segments an hour of queries may be expected to have."""
+        self.root, self._false_alarms = root, false_alarms
         if not root.is_dir():
             raise DataError(f"{root}: not a folder")
         self._sources = [VideoFile(path, path.relative_to(root).as_posix()) for path in videos_under(root)]
@@ -45,8 +47,8 @@ class Unrelated:
             raise DataError(f"{root}: it needs at least two families of videos, each in a subfolder")
         self.problems: set[Problem] = set()
 
-    def chance(self, config: str, values: Values, slot: str, folder: Path, cache: Path, workers: Workers) -> Chance:
-        """Every segment that passes the slot's floor, when each video is searched for among the other families."""
+    def fit(self, config: str, values: Values, slot: str, folder: Path, cache: Path, workers: Workers) -> Fit | None:
+        """The tail of the segments that pass the slot's floor, when each video is sought in the other families."""
         whole = load_config(config, values)
         matcher = whole.matchers[slot].for_retrieval()
         assert isinstance(matcher, RunMatcher)
@@ -73,4 +75,5 @@ class Unrelated:
             )
             for match in found.accepted()
         ]
-        return Chance(matches, {own: length / 3600 for own, length in seconds.items()})
+        chance = Chance.among({own: length / 3600 for own, length in seconds.items()}, matches)
+        return Fit(chance, tail, self._false_alarms) if (tail := chance.tail()) else None
