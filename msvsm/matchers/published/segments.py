@@ -31,7 +31,7 @@ class RunMatcher(Matcher, ABC):
     step_seconds: float = Field(1.0, gt=0, le=60)
     """Seconds between the samples that are aligned."""
     top: int = Field(10, ge=1, le=1000)
-    """T: the most samples of one reference that are kept for a query sample."""
+    """T: the most samples of one reference kept for a query sample; at the coarse scale, also the most references."""
     floor: float = Field(0.05, ge=0, lt=1)
     """The similarity that two samples must pass to be a matching at all."""
     threshold: float = Field(0.1, gt=0, le=1)

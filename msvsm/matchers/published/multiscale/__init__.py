@@ -82,8 +82,7 @@ class Multiscale(RunMatcher):
                 yield from self._segments(self._middle_scale(probe, pair, rows), None, {})
             return
         found = probe.look_up(self._query_samples(probe, self.coarse_seconds, _CENTRE))
-        sure = self.threshold_among(probe.collection_seconds)
-        for ref, hits in shortlisted(found, self.top, self.coarse_floor, sure).items():
+        for ref, hits in shortlisted(found, self.top, self.coarse_floor, sure=self.threshold).items():
             pair = probe.pair(ref)
             candidates = list(self._candidates(Matchings.of(probe, pair, hits)))
             if not self.middle:
