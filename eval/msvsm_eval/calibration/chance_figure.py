@@ -29,27 +29,32 @@ def _draw(figure: SubFigure, slot: str, fit: Fit) -> None:
     cells = figure.add_gridspec(FOLDS // 2, 4)
     whole = figure.add_subplot(cells[:, :2])
     reach = np.geomspace(fit.tail.start, max(fit.threshold(2 * _HOURS[-1]), fit.chance.similarities[0]), 50)
-    _compare(whole, fit.chance, fit.tail, reach)
+    lowest = float(fit.tail.rate_above(reach[-1]))
+    _compare(whole, fit.chance, fit.tail, reach, lowest)
     for hours in _HOURS:
         point = fit.threshold(hours), fit.false_alarms / hours
         whole.plot(*point, "o", color=style.INK)
-        whole.annotate(f"θ1 = {point[0]:.3f} for {hours} h", point, (-6, -8), textcoords="offset points", ha="right")
+        whole.annotate(f"θ1 for {hours} h", point, (-6, -9), textcoords="offset points", ha="right", size=7)
     whole.set(title="All families", xlabel=f"Similarity by {style.label(slot)}")
     whole.set_ylabel("Segments above it, for each hour\nof queries against each hour of references")
-    whole.legend()
+    whole.legend(loc="upper right")
     for number, (tail, unseen) in enumerate(fit.chance.folds()):
         axes = figure.add_subplot(cells[number // 2, 2 + number % 2], sharex=whole, sharey=whole)
-        _compare(axes, unseen, tail, reach)
-        axes.set_title(f"Unseen families, fold {number + 1}" + ("" if tail else "\n(too few to fit)"))
+        _compare(axes, unseen, tail, reach, lowest)
+        axes.set_title(f"Unseen fold {number + 1}" + ("" if tail else "\n(too few to fit)"))
 
 
-def _compare(axes: Axes, chance: Chance, tail: Tail | None, reach: np.ndarray) -> None:
+def _compare(axes: Axes, chance: Chance, tail: Tail | None, reach: np.ndarray, lowest: float) -> None:
     found = chance.similarities[chance.similarities >= reach[0]]
     axes.plot(found, np.arange(1, len(found) + 1) / chance.exposure, ".", color=style.BLUE, label="Found")
     if tail:
-        axes.plot(reach, tail.rate_above(reach), "--", color=style.ORANGE, label="Fitted")
+        axes.plot(
+            reach, tail.rate_above(reach), "--", color=style.ORANGE, label="Fitted; for a fold, without its families"
+        )
     axes.set(xscale="log", yscale="log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(lambda value, _: f"{value:g}")
+        axis.set_minor_formatter(NullFormatter())
+    axes.set_ylim(bottom=lowest)
     axes.grid()

@@ -29,5 +29,5 @@ def similarity_range(detector: Detector, collection: Collection, slot: str) -> t
     scores = np.concatenate([np.empty(0), *found])
     if not len(scores := scores[scores < _HIGHEST]):
         return ()
-    ends = logit(np.maximum([np.median(scores), scores.max()], _LOWEST))
-    return tuple(dict.fromkeys(map(rounded, expit(np.linspace(*ends, _STEPS)).tolist())))
+    low, high = logit(np.maximum([np.median(scores), scores.max()], _LOWEST))
+    return tuple(dict.fromkeys(map(rounded, expit(np.linspace(low, high, _STEPS)).tolist())))
