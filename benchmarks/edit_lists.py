@@ -32,7 +32,8 @@ class Shot(NamedTuple):
 
 def make_edit(index: Index, path: Path, count: int, seed: int) -> list[Shot]:
     random, shots = Random(seed), list[Shot]()
-    files = [file for file in index.files().values() if abs(file.facts.frame_rate - RATE) < 0.04]
+    files = [one for one in index.files().values() if abs(one.facts.frame_rate - RATE) < 0.04]
+    files = [one for one in files if one.facts.width > one.facts.height]  # no editor stretches an upright clip
     with av.open(path, "w") as out:
         stream = out.add_stream("libx264", RATE, width=480, height=270, options={"preset": "veryfast", "crf": "25"})
         while len(shots) < count:

@@ -59,16 +59,11 @@ def stored_windows(described: Described, config: Config) -> Iterator[Window]:
     for slot, number, description in described.entries():
         if slot in describers:
             views[slot] += [replace(view, track=number) for view in describers[slot].stored_views(description)]
-    return (Window(span, views) for span in stored_spans(described.seconds, config))
-
-
-def stored_spans(seconds: float, config: Config) -> Iterator[Span]:
-    """The spans of the `stored_windows` of a video of this length."""
     start = 0.0
-    while config.search.windowed and start + CLIP_SECONDS + WINDOW_OVERLAP < seconds:
-        yield Span(start, start + CLIP_SECONDS + WINDOW_OVERLAP)
+    while config.search.windowed and start + CLIP_SECONDS + WINDOW_OVERLAP < described.seconds:
+        yield Window(Span(start, start + CLIP_SECONDS + WINDOW_OVERLAP), views)
         start += CLIP_SECONDS
-    yield Span(start, seconds)
+    yield Window(Span(start, described.seconds), views)
 
 
 def _decoded(

@@ -8,8 +8,11 @@ from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from msvsm.descriptions.base import Describer, Description, Stack
 from msvsm.descriptions.described import Described
+from msvsm.records import Span
 
 
 class Track(NamedTuple):
@@ -50,6 +53,7 @@ class Collection:
         self._tracks = {track.id: track for places in self._places.values() for track in places}
         self._chosen: frozenset[str] | None = None
         self._left_out: frozenset[str] = frozenset()
+        self._span: Span | None = None
         self.total_seconds = float(sum(seconds.values()))
 
     @classmethod
@@ -81,6 +85,12 @@ class Collection:
         part._left_out = self._left_out | {video}
         return part
 
+    def during(self, span: Span) -> Collection:
+        """The same collection, for one who reads descriptions by time and must see nothing outside `span`."""
+        part = copy(self)
+        part._span = span
+        return part
+
     def track(self, track_id: str) -> Track:
         return self._tracks[track_id]
 
@@ -100,7 +110,13 @@ class Collection:
     def description(self, slot: str, track: Track) -> Description | None:
         """None if the video was indexed without this slot, or the slot does not read that track."""
         stack, position = self._places[slot].get(track, (None, 0))
-        return None if stack is None else stack.description(position)
+        if stack is None or self._span is None:
+            return None if stack is None else stack.description(position)
+        times = (arrays := stack.description(position))["times"]
+        return {
+            **arrays,
+            "times": np.select([times < self._span.start, times > self._span.end], [-np.inf, np.inf], times),
+        }
 
     def described(self, video: str) -> Described:
         """All that is known of one video."""

@@ -142,7 +142,7 @@ class Index:
         """
         handle = self.snapshot_handle()
         with spooled(queries) as given, self, self.ignoring(ignore) as ignored:
-            search = searching.Search(self._accepting(acceptance), handle, ignored, trace, itself, best)
+            search = searching.Search(self.reader(**acceptance), handle, ignored, trace, itself, best)
             found = searching.examine_sources(find(given, exclude, pictures=True), search, self.workers, among or {})
         if found.matches and (columns := self.columns()):
             found.matches = [catalogued(match, columns) for match in found.matches]
@@ -162,7 +162,7 @@ class Index:
 
         A file matches its own content only where `among` names that. `ignored` comes from `ignoring`.
         """
-        search = searching.Search(self._accepting(acceptance), self.snapshot_handle(), ignored, trace, bool(among))
+        search = searching.Search(self.reader(**acceptance), self.snapshot_handle(), ignored, trace, bool(among))
         seconds = {file.name: file.seconds for file in files}
         return searching.examine_stored(seconds, search, self.workers, among or {}, stage)
 
@@ -230,7 +230,8 @@ class Index:
             raise_if_skipped(index.add(clips).problems)
             yield index.snapshot_handle()
 
-    def _accepting(self, acceptance: Acceptance) -> Shared[Reader]:
+    def reader(self, **acceptance: Unpack[Acceptance]) -> Shared[Reader]:
+        """What workers read queries with. Its configuration is the index's, but for what it accepts."""
         given = {name: value for name, value in acceptance.items() if value is not None}
         return Shared(self._reader(self.config.with_search(**given)))
 

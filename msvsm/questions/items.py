@@ -29,22 +29,36 @@ class _Link(NamedTuple):
     shift: float
 
 
+_Way = tuple[str, float]  # a video, and a shift
+
+
 class Likenesses:
     """Sets of stretches that are the same. It is a union-find: each stretch leads to its first occurrence."""
 
     def __init__(self) -> None:
         self._links: dict[str, list[_Link]] = defaultdict(list)
+        self._firsts: dict[str, list[Span]] = defaultdict(list)  # the stretches that links lead to
 
     def join(self, place: Place, video: str, shift: float) -> None:
         """Note that `place` shows the same as `video` does `shift` seconds later."""
-        for ours in self._origins(place):
-            for theirs in self._origins(Place(video, _moved(ours.span, shift))):
-                span = _moved(theirs.span, -shift)
-                ends = (ours.video, ours.shift), (theirs.video, shift + theirs.shift)
-                (first, first_shift), (later, later_shift) = sorted(ends)
-                if first != later or later_shift - first_shift > _BLUR:
-                    for part in outside(_moved(span, later_shift), (one.span for one in self._links[later]), _BLUR / 2):
-                        insort(self._links[later], _Link(part, first, first_shift - later_shift))
+        for span, (first, first_shift), (later, later_shift) in self._ends(place, video, shift):
+            if first != later or later_shift - first_shift > _BLUR:
+                for part in outside(_moved(span, later_shift), (one.span for one in self._links[later]), _BLUR / 2):
+                    insort(self._links[later], _Link(part, first, first_shift - later_shift))
+                    self._firsts[first].append(_moved(part, first_shift - later_shift))
+
+    def knows(self, place: Place, video: str, shift: float) -> bool:
+        """Whether some of what `join` would note is known already."""
+        return any(a[0] == b[0] and b[1] - a[1] <= _BLUR for _, a, b in self._ends(place, video, shift))
+
+    def is_a_loop(self, place: Place, video: str, shift: float) -> bool:
+        """Whether `join` would only note that one part of a known item is like another part of it."""
+        for span, (first, first_shift), (later, later_shift) in self._ends(place, video, shift):
+            both = Span(span.start + first_shift, span.end + later_shift).padded(-_BLUR)
+            folds = first == later and later_shift - first_shift > _BLUR
+            if folds and any(item.start <= both.start and both.end <= item.end for item in self._firsts[first]):
+                return True
+        return False
 
     def items(self, shortest: float) -> list[list[Place]]:
         """Each stretch of at least `shortest` seconds that occurs twice or more, as its occurrences in order."""
@@ -54,6 +68,13 @@ class Likenesses:
                 copies[origin.video].append(_Link(_moved(origin.span, origin.shift), video, -origin.shift))
         groups = ((video, group) for video, own in copies.items() for group in _overlapping(_unbroken(own)))
         return sorted(item for video, group in groups for item in _cut_into_items(video, group, shortest))
+
+    def _ends(self, place: Place, video: str, shift: float) -> Iterator[tuple[Span, _Way, _Way]]:
+        """Each part of a place, with the ways to its first occurrence and to its partner's, the earlier first."""
+        for ours in list(self._origins(place)):
+            for theirs in list(self._origins(Place(video, _moved(ours.span, shift)))):
+                earlier, later = sorted([(ours.video, ours.shift), (theirs.video, shift + theirs.shift)])
+                yield _moved(theirs.span, -shift), earlier, later
 
     def _origins(self, place: Place) -> Iterator[_Link]:
         """The parts of a place, each with the way to its first occurrence."""

@@ -46,7 +46,7 @@ def monitor(
     `stream` is a path or an open file: a pipe, or a file that is followed until it has not grown for `wait` seconds.
     Setting `stop` ends it too. A match in progress comes last. References that are added meanwhile are seen.
     """
-    config = index.config.with_search(**{key: value for key, value in acceptance.items() if value is not None})
+    config = index.reader(**acceptance).value.config
     index.snapshot_handle().open()  # a damaged index is refused before anything is read
     stop = stop or threading.Event()
     with ExitStack() as stack:

@@ -18,8 +18,7 @@ _SOUND_WORTH = 0.5  # of a second that is heard, beside one that is seen
 _TIE = 0.8  # seconds by which two references may differ in what they explain, through their edges alone
 _SLIVERS = {"picture": 1.0, "picture+sound": 1.0, "sound": 2.0}  # seconds that are left of a rival only as its edge
 _EDGES = {"picture": 0.5, "picture+sound": 0.5, "sound": 1.0}  # seconds that a complete match may lack at each end
-_SOUND_WEIGHT = 3.0  # the sound's strength varies less by chance than the picture's misfit does
-_LEAST_MISFIT = 0.002
+_SAME_SOUND = 0.92  # the share of the best strength that another encode of the same sound has
 
 
 class _Airing(NamedTuple):
@@ -36,7 +35,7 @@ def best(matches: Iterable[Match], clues: Clues | None = None) -> list[Match]:
     """Of some matches of one query, ones that do not overlap in it, in order, each judged `complete` or not.
 
     The reference that explains the longest stretch wins it. Among equals, one that is complete does, and then the
-    one whose picture and sound are closest.
+    one whose sound and picture are closest.
     """
     matches, clues = list(matches), clues or Clues()
     by_kind = ([one for one in matches if (one.evidence == "sound") == heard] for heard in (False, True))
@@ -68,7 +67,7 @@ def _chosen(left: list[_Airing], clues: Clues) -> Iterator[Match]:
         longest = max(left, key=lambda one: one.rank)
         (seen, most), span = longest.rank, longest.match.query_span
         equals = [one for one in left if one.rank >= (seen, most - _TIE) and _mostly_in(one.match, span)]
-        winner = max(equals, key=lambda one: (_is_complete(one.match, clues), _closeness(one.match, span, clues)))
+        winner = _closest(equals, span, clues)
         yield replace(winner.match, complete=_is_complete(winner.match, clues))
         left = [part for one in left if one is not winner for part in _beside(one, winner.match.query_span)]
 
@@ -93,6 +92,9 @@ def _is_complete(match: Match, clues: Clues) -> bool:
     return shown.start <= whole.start and whole.end <= shown.end
 
 
-def _closeness(match: Match, span: Span, clues: Clues) -> tuple[float, float]:
-    sound = _SOUND_WEIGHT * math.log1p(strength_of(match.sound_score))
-    return sound - math.log(_LEAST_MISFIT + clues.misfit(match.ref_id, span)), match.score
+def _closest(equals: list[_Airing], span: Span, clues: Clues) -> _Airing:
+    """The complete ones go first, then those whose sound is as close as any, and then the picture decides."""
+    equals = [one for one in equals if _is_complete(one.match, clues)] or equals
+    least = _SAME_SOUND * max(strength_of(one.match.sound_score) for one in equals)
+    equals = [one for one in equals if strength_of(one.match.sound_score) >= least]
+    return min(equals, key=lambda one: (clues.misfit(one.match.ref_id, span), -one.match.score))

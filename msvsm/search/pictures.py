@@ -74,7 +74,7 @@ class PictureSearcher:
         with self.costs.timing(f"match {self._slot}"):
             found = self.candidates(picture, [WHOLE_FRAME])
             if all(one.odds < 0 for one in found):
-                found += self.candidates(picture, _parts(picture), known=found)
+                found += self.candidates(picture, parts_of(picture), known=found)
             by_video = {one.track.video: one for one in sorted(found, key=lambda one: one.odds)}
             ranked = sorted(by_video.values(), key=lambda one: -one.odds)
             matches = [self._match(query_id, one, _odds_beside(one, ranked)) for one in ranked]
@@ -94,11 +94,15 @@ class PictureSearcher:
                 found.append(self._candidate(track, likely_moments(near, ref), leads[0].score))
         return found
 
+    def is_settled(self, by_thumbnails: Candidate, moments: int) -> bool:
+        """Whether the video's own frames would change neither the verdict nor which of its `moments` is chosen."""
+        return by_thumbnails.odds < _HOPELESS or (by_thumbnails.odds > _SURE and moments == 1)
+
     def _candidate(self, track: Track, moments: Sequence[Sighting], hit_score: float) -> Candidate:
         wide = max((one.ref.frames for one in moments), key=len)
         others, sighting = wide[:: 1 + len(wide) // _OTHER_MOMENTS], closest(moments)
         rough = Candidate(track, sighting, sighting_odds.measures(sighting, others, hit_score, exact=False))
-        if rough.odds < _HOPELESS or (rough.odds > _SURE and len(moments) == 1) or track.number > 1:
+        if self.is_settled(rough, len(moments)) or track.number > 1:
             return rough
         if not (shown := list(self.own_frames(track.video, [one.around for one in moments]))):
             return rough
@@ -156,7 +160,7 @@ def _odds_beside(candidate: Candidate, ranked: Sequence[Candidate]) -> float:
     return min(candidate.odds, -1.0) if candidate.sighting.misfit() > least + _AS_GOOD else candidate.odds
 
 
-def _parts(picture: Frame) -> list[Region]:
+def parts_of(picture: Frame) -> list[Region]:
     """Overlapping parts of a screen, in one of which a video that fills little of it is large enough to be found."""
     height, width = picture.shape
     if height > 1.4 * width:

@@ -1,15 +1,17 @@
 """What it takes to choose among references that all match one stretch, as the versions of an advert do.
 
 A score says that a stretch is a copy, and a copy may have a small price changed. So here each rival's frames are
-compared with the query's again, by the places where they differ most.
+compared with the query's again, in the places where the rivals differ from each other.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from msvsm.config import Config
@@ -19,22 +21,24 @@ from msvsm.descriptions.described import Window
 from msvsm.detectors.base import verifier_slot
 from msvsm.records import Match, Span
 from msvsm.search.detection import Detection
-from msvsm.timing.spans import within
+from msvsm.timing.alignment import Alignment
+from msvsm.timing.sampling import nearest
 from msvsm.verifiers.pixels import Pixels, thumbnails
-from msvsm.verifiers.pixels.grid import blurred
-from msvsm.verifiers.pixels.superposing import Superposition, paired
+from msvsm.verifiers.pixels.grid import FINE, Values, blurred, correlation
+from msvsm.verifiers.pixels.superposing import Superposition
 
 _LONGEST_LEADER = 15.0  # seconds of blank picture at either end of a reference that are looked for
-_BLANK = 12  # grey levels between the darkest and the brightest pixel
-_HELD = 3  # pairs for which a difference must last; one that comes of motion between two samples does not
+BLANK_RANGE = 12  # grey levels between the darkest and the brightest pixel of a frame that shows nothing
+_DELAYS = np.arange(-4, 5)[:, None] / 12  # seconds
+_BLOCK, _FEWEST_PAIRS = 2.0, 3  # the seconds over which differences are averaged, and the frames that this takes
 
 
 class Misfit(NamedTuple):
-    """How much the query differs from a reference at each of some times."""
+    """How much the query differs from a reference around a time."""
 
     ref: str
-    times: np.ndarray
-    amounts: np.ndarray
+    time: float
+    amount: float
 
 
 @dataclass
@@ -53,14 +57,14 @@ class Clues:
         return whole
 
     def misfit(self, ref: str, span: Span) -> float:
-        """The mean over a span of the query; 0 where it was not measured."""
-        own = [one.amounts[within(one.times, span)] for one in self.misfits if one.ref == ref]
-        return float(np.concatenate([[0], *own]).sum() / max(1, sum(map(len, own))))
+        """The mean over a span of the query; infinite where it was not measured."""
+        own = [one.amount for one in self.misfits if one.ref == ref and span.start <= one.time <= span.end]
+        return sum(own) / len(own) if own else np.inf
 
 
 def gather_clues(window: Window, detections: Sequence[Detection], collection: Collection, config: Config) -> Clues:
     """From the accepted matches by picture among one window's `detections`."""
-    clues = Clues()
+    clues, blocks = Clues(), defaultdict[int, dict[str, Values]](dict)
     seen = [one for one in detections if one.match.accepted and isinstance(config.detectors[one.slot].verifier, Pixels)]
     for slot, match in ((one.slot, one.match) for one in seen):
         arrays = verifier_slot(slot, config.detectors[slot])
@@ -69,25 +73,43 @@ def gather_clues(window: Window, detections: Sequence[Detection], collection: Co
         if match.ref_id not in clues.extents:
             clues.extents[match.ref_id] = _extent(ref, match.ref_seconds)
         if any(one.match.ref_id != match.ref_id and one.match.query_span.overlap(match.query_span) > 1 for one in seen):
-            clues.misfits += _misfits(match, window.views[arrays][0].description, ref)
+            for block, residual in _residuals(match, window.views[arrays][0].description, ref):
+                blocks[block][match.ref_id] = residual
+    clues.misfits = [one for block, own in blocks.items() for one in _misfits((block + 0.5) * _BLOCK, own)]
     return clues
 
 
 def _extent(ref: Description, seconds: float) -> Span:
     ends = Span(0.0, _LONGEST_LEADER), Span(seconds - _LONGEST_LEADER, seconds)
     head, tail = (
-        times[np.ptp(frames, axis=(1, 2)) > _BLANK] for times, frames in (thumbnails.read(ref, end) for end in ends)
+        times[np.ptp(frames, axis=(1, 2)) > BLANK_RANGE]
+        for times, frames in (thumbnails.read(ref, end) for end in ends)
     )
     return Span(float(head.min(initial=ends[0].end)), float(tail.max(initial=ends[1].start)))
 
 
-def _misfits(match: Match, query: Description, ref: Description) -> Iterator[Misfit]:
+def _residuals(match: Match, query: Description, ref: Description) -> Iterator[tuple[int, Values]]:
+    """For each block of the query's time, its mean difference from the reference. That of motion averages out."""
     ours, theirs = thumbnails.read(query, match.query_span), thumbnails.read(ref, match.ref_span)
-    if min(len(ours.times), len(theirs.times)) < _HELD:
+    if not (len(ours.times) and len(theirs.times)):
         return
-    times, seen, known = paired(match, ours, theirs)
-    if laid := Superposition.of(match, seen, known):
-        laid = laid.fitted(seen, known)
-        local = blurred((laid.of_query(seen) - laid.of_ref(known)) ** 2, 1.0) * laid.grid.mask.sum()
-        lasting = np.lib.stride_tricks.sliding_window_view(local, _HELD, axis=0).min(axis=-1)
-        yield Misfit(match.ref_id, times[1:-1], (lasting**2).mean(axis=(1, 2)))
+    if laid := Superposition.of(match, ours.frames, theirs.frames, FINE):
+        alignment = Alignment.between(match.query_span, match.ref_span, backwards=match.speed < 0)
+        times = alignment.query_time(theirs.times)
+        seen, known, rows = laid.of_query(ours.frames), laid.of_ref(theirs.frames), nearest(ours.times, times + _DELAYS)
+        # The offsets of a slow scene are loose, and the rival with the better one must not win by that.
+        best = max(rows, key=lambda own: correlation(seen[own], known).sum())
+        seen = laid.fitted(ours.frames[best], theirs.frames).of_query(ours.frames[best])
+        differences = (seen - known) * np.sqrt(laid.grid.mask.sum())
+        blocks, counts = np.unique(times // _BLOCK, return_counts=True)
+        for block in blocks[counts >= _FEWEST_PAIRS]:
+            mean = differences[times // _BLOCK == block].mean(axis=0)
+            yield int(block), np.asarray(cv2.resize(mean, FINE), np.float32)
+
+
+def _misfits(time: float, residuals: Mapping[str, Values]) -> Iterator[Misfit]:
+    """Only where the references differ from each other. A station's logo differs from them all, and does not count."""
+    every = np.array(list(residuals.values()))
+    telling = blurred(every.var(axis=0)[None], 1.0)[0] ** 2
+    for ref, residual in residuals.items() if len(residuals) > 1 else ():
+        yield Misfit(ref, time, float(np.mean(telling * (residual**2 - (every**2).min(axis=0)))))

@@ -10,11 +10,11 @@ import numpy as np
 
 from msvsm.descriptions.base import Description, Floats, Indices
 from msvsm.media.clips import Frame
-from msvsm.records import Span
+from msvsm.records import WHOLE_FRAME, Span
 from msvsm.timing.spans import within
 from msvsm.verifiers.base import Framing
 from msvsm.verifiers.pixels import thumbnails
-from msvsm.verifiers.pixels.grid import COARSE, CORNERS, FINE, Grid, Values, blurred, carried, corners_of
+from msvsm.verifiers.pixels.grid import COARSE, CORNERS, FINE, Grid, Values, blurred, carried
 from msvsm.verifiers.pixels.refinement import refined
 from msvsm.verifiers.pixels.registration import Registration
 from msvsm.verifiers.pixels.superposing import box_on_box
@@ -22,12 +22,13 @@ from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
 _NEAR, _FAR = 0.5, 40.0  # seconds of the reference around a hit: that it is registered on, and that are then scanned
 _NOISE = 0.1  # the energy of a difference, in a cell of variance 1, that means little
-_MOMENTS, _APART = 6, 0.9  # the most moments that stay in the running, and the seconds between two
+_MOMENTS, _APART = 8, 0.9  # the most moments that stay in the running, and the seconds between two
 _DOUBT = 0.3  # the misfit by which a moment may trail the best, and stay in the running
 _FINALISTS = 3  # moments that are compared on the fine grid
-_SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.25  # of the frame: by how much a corner is off in each case
-_STILL = 0.02  # the unlikeness of two thumbnails that is only the codec's noise
-_AS_GOOD = 0.05  # the misfit by which a thumbnail of a still scene may trail the best, and show the picture too
+_FRAME = np.array(WHOLE_FRAME)
+_SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.06  # of the frame: by how much a corner is off in each case
+_STILL = 0.03  # the unlikeness of two thumbnails that is only the codec's noise
+_AS_GOOD = 0.07  # the misfit by which a thumbnail of a still scene may trail the best, and show the picture too
 
 
 class Sighting(NamedTuple):
@@ -66,7 +67,10 @@ class Sighting(NamedTuple):
 def near_hit(picture: Frame, ref: Description, time: float, pose: Framing) -> Sighting | None:
     """The best thumbnail beside a hit at `time`, under the hit's pose once that is refined."""
     small, nearby = _shrunk(picture, pose.homography), thumbnails.read(ref, Span(time, time).padded(_NEAR))
-    start = Registration(pose.homography, (pose.query_boxes[0], pose.ref_boxes[0]), negative=False)
+    # A plain border is left out only where it is the picture's own. That of a drawing on white says where it is not.
+    corners = carried(pose.homography, CORNERS)
+    is_whole = np.abs(corners - corners.round().clip(0, 1)).max() < _NEARLY_WHOLE
+    start = Registration(pose.homography, (_FRAME if is_whole else pose.query_boxes[0], _FRAME), negative=False)
     if not len(nearby.times) or not (grid := start.grid(small, nearby)):
         return None
     rough = _best_of(Sighting(small, nearby, 0, start, grid.halved()), np.arange(len(nearby.times)), 5)
@@ -144,14 +148,11 @@ def _misfits(differences: Values) -> Floats:
 
 
 def _uncropped(sighting: Sighting) -> Sighting | None:
-    """With the whole picture on the whole frame, if that is near. A camera's pan looks like a shifted crop."""
-    registration = sighting.registration
-    picture_box, ref_box = registration.boxes
-    whole, corners = box_on_box(ref_box, picture_box, registration.mirrored), corners_of(ref_box)
-    apart = np.abs(carried(whole, corners) - carried(registration.homography, corners)).max()
-    if not _SAME_FRAMING < apart < _NEARLY_WHOLE:
+    """With the whole picture on the whole frame, unless it is so already. A camera's pan looks like a shifted crop."""
+    whole = box_on_box(_FRAME, _FRAME, sighting.registration.mirrored)
+    if np.abs(carried(whole, CORNERS) - carried(sighting.registration.homography, CORNERS)).max() < _SAME_FRAMING:
         return None
-    return sighting._replace(registration=registration._replace(homography=whole)).regridded(COARSE)
+    return sighting._replace(registration=Registration(whole, (_FRAME, _FRAME), negative=False)).regridded(COARSE)
 
 
 def _sharpened(sighting: Sighting, steps: int) -> Sighting:

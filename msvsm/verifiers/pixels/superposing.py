@@ -9,11 +9,9 @@ import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.records import Match
-from msvsm.timing.alignment import Alignment
-from msvsm.timing.sampling import nearest
 from msvsm.verifiers.pixels.grid import COARSE, Grid, Values, corners_of, correlation
 from msvsm.verifiers.pixels.refinement import refined
-from msvsm.verifiers.pixels.thumbnails import Frames, Thumbnails
+from msvsm.verifiers.pixels.thumbnails import Frames
 
 _FITTED_PAIRS = 6
 _CLEARLY_BETTER = 0.03  # the gain in correlation for which a match's own boxes are given up
@@ -46,13 +44,6 @@ class Superposition(NamedTuple):
 
     def of_ref(self, frames: Frames) -> Values:
         return self.grid.detail(frames)
-
-
-def paired(match: Match, query: Thumbnails, ref: Thumbnails) -> tuple[Floats, Frames, Frames]:
-    """Each of the reference's frames with the query's nearest along a match: their times in the query, and both."""
-    alignment = Alignment.between(match.query_span, match.ref_span, backwards=match.speed < 0)
-    times = alignment.query_time(ref.times)
-    return times, query.frames[nearest(query.times, times)], ref.frames
 
 
 def box_on_box(ref_box: Floats, query_box: Floats, mirrored: bool) -> Floats:
