@@ -28,9 +28,10 @@ PIXELS = 1280 * 720  # the area at which a picture is read
 _FIRST_REFERENCES, _MOST_REFERENCES = 3, 50  # that are always looked at; and at most, while each shows the picture
 _HITS_A_REFERENCE = 3
 _LEAST_SHARE = 0.45  # of the best hit's score, that another hit needs
-_LEAST_FIT = 0.3  # with a thumbnail beside a hit
+_LEAST_FIT, _LEAST_FIT_SHARE = 0.3, 0.7  # with a thumbnail beside a hit: absolute, and of an accepted rival's
 _OTHER_MOMENTS = 10
-_HOPELESS, _SURE = -7.0, 2.0  # log-odds by the thumbnails, beyond which the video itself need not be opened
+# Log-odds by the thumbnails, beyond which a video need not be opened. The second holds once another is accepted.
+_HOPELESS, _OUTDONE, _SURE = -7.0, -2.5, 2.0
 _AS_GOOD = 0.15  # the misfit by which another video may trail the best and be a copy of it, rather than a lookalike
 _ODDS_A_STRENGTH = 3.0
 
@@ -84,25 +85,27 @@ class PictureSearcher:
         """Those that these views of the picture lead to, less any that would only repeat one that is `known`."""
         found: list[Candidate] = []
         for rank, (track, leads) in enumerate(self._leads(picture, views)):
-            if rank >= _FIRST_REFERENCES + sum(one.odds > 0 for one in found):
+            accepted = [one.sighting.registration.fit for one in found if one.odds >= 0]
+            if rank >= max(_FIRST_REFERENCES, 2 + len(accepted)):
                 break
             ref = self._thumbnails(track)
             near = [one for lead in leads if (one := near_hit(picture, ref, lead.time, lead.pose))]
-            near = [one for one in near if one.registration.fit > _LEAST_FIT]
+            least = max(_LEAST_FIT, _LEAST_FIT_SHARE * max(accepted, default=0))
+            near = [one for one in near if one.registration.fit > least]
             earlier = [one.sighting.registration.fit for one in known if one.track == track]
             if max((one.registration.fit for one in near), default=0) > max(earlier, default=0):
-                found.append(self._candidate(track, likely_moments(near, ref), leads[0].score))
+                found.append(self._candidate(track, likely_moments(near, ref), leads[0].score, bool(accepted)))
         return found
 
     def is_settled(self, by_thumbnails: Candidate, moments: int) -> bool:
         """Whether the video's own frames would change neither the verdict nor which of its `moments` is chosen."""
         return by_thumbnails.odds < _HOPELESS or (by_thumbnails.odds > _SURE and moments == 1)
 
-    def _candidate(self, track: Track, moments: Sequence[Sighting], hit_score: float) -> Candidate:
+    def _candidate(self, track: Track, moments: Sequence[Sighting], hit_score: float, has_rival: bool) -> Candidate:
         wide = max((one.ref.frames for one in moments), key=len)
         others, sighting = wide[:: 1 + len(wide) // _OTHER_MOMENTS], closest(moments)
         rough = Candidate(track, sighting, sighting_odds.measures(sighting, others, hit_score, exact=False))
-        if self.is_settled(rough, len(moments)) or track.number > 1:
+        if self.is_settled(rough, len(moments)) or (has_rival and rough.odds < _OUTDONE) or track.number > 1:
             return rough
         if not (shown := list(self.own_frames(track.video, [one.around for one in moments]))):
             return rough

@@ -28,7 +28,7 @@ from msvsm.verifiers.pixels.grid import FINE, Values, blurred, correlation
 from msvsm.verifiers.pixels.superposing import Superposition
 
 _LONGEST_LEADER = 15.0  # seconds of blank picture at either end of a reference that are looked for
-BLANK_RANGE = 12  # grey levels between the darkest and the brightest pixel of a frame that shows nothing
+BLANK_RANGE = 12  # grey levels between the darkest and the brightest pixel of a blank frame
 _DELAYS = np.arange(-4, 5)[:, None] / 12  # seconds
 _BLOCK, _FEWEST_PAIRS = 2.0, 3  # the seconds over which differences are averaged, and the frames that this takes
 

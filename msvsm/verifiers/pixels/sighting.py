@@ -24,7 +24,7 @@ _NEAR, _FAR = 0.5, 40.0  # seconds of the reference around a hit: that it is reg
 _NOISE = 0.1  # the energy of a difference, in a cell of variance 1, that means little
 _MOMENTS, _APART = 8, 0.9  # the most moments that stay in the running, and the seconds between two
 _DOUBT = 0.3  # the misfit by which a moment may trail the best, and stay in the running
-_FINALISTS = 3  # moments that are compared on the fine grid
+_FINALISTS = 2  # moments that are compared on the fine grid
 _FRAME = np.array(WHOLE_FRAME)
 _SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.06  # of the frame: by how much a corner is off in each case
 _STILL = 0.03  # the unlikeness of two thumbnails that is only the codec's noise
@@ -103,7 +103,7 @@ def likely_moments(near_hits: Sequence[Sighting], ref: Description) -> list[Sigh
 def closest(moments: Sequence[Sighting], frames: Thumbnails | None = None) -> Sighting:
     """The picture laid exactly on the best frame around any of the `moments`: among `frames`, or the thumbnails."""
     found = []
-    for moment in moments:
+    for moment in moments if frames else moments[:_FINALISTS]:  # they are in the order of their thumbnails
         times, images = frames or moment.ref
         near = within(times, moment.around)
         own = moment._replace(ref=Thumbnails(times[near], images[near])) if near.any() else moment
