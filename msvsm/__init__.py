@@ -8,7 +8,7 @@ from msvsm.records import Match, Problem
 
 if TYPE_CHECKING:
     from msvsm.api import compare, diff, repeats
-    from msvsm.cleanup import dedupe
+    from msvsm.cleanup import apply, dedupe, undo
     from msvsm.config import Config, load_config
     from msvsm.library import Index
     from msvsm.questions.edits import edit_list
@@ -24,6 +24,7 @@ __all__ = [
     "MsvsmError",
     "Problem",
     "StorageError",
+    "apply",
     "compare",
     "dedupe",
     "diff",
@@ -31,6 +32,7 @@ __all__ = [
     "load_config",
     "monitor",
     "repeats",
+    "undo",
 ]
 
 # These bring numpy and the decoders with them, so they load on first use.
@@ -40,6 +42,8 @@ _HOMES = {
     "Index": "library",
     "compare": "api",
     "dedupe": "cleanup",
+    "apply": "cleanup",
+    "undo": "cleanup",
     "diff": "api",
     "repeats": "api",
     "edit_list": "questions.edits",

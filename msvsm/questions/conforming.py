@@ -23,6 +23,7 @@ from msvsm.verifiers.pixels.superposing import Superposition
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
 from msvsm.work.watchdog import deadline
 
+BATCH = 24  # matches whose frames can be held at once
 _PIXELS = 320 * 180
 _REACH = 0.9  # seconds to either side of a match's edge in which the cut is sought
 _SLACK = 1.0  # seconds by which a match's offset may be wrong
@@ -150,7 +151,7 @@ def _best_alignment(match: Match, times: Floats, source_times: Floats, table: Fl
     middle, (start, end) = sum(match.query_span) / 2, match.query_span
     shifts = sorted(np.arange(-_SLACK, _SLACK, step / _STEPS_A_FRAME), key=abs)  # so that a tie changes least
     tried = [Alignment(match.ref_time(middle) + shift - middle, 1.0) for shift in shifts]
-    if abs(match.speed - 1) > 0.005:
+    if abs(match.speed - 1) * (end - start) > step:
         for early, late in product(np.linspace(-_SLACK / 2, _SLACK / 2, _EDGE_SHIFTS), repeat=2):
             speed = (match.ref_time(end) + late - match.ref_time(start) - early) / (end - start)
             tried.append(Alignment(match.ref_time(start) + early - speed * start, speed))

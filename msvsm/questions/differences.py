@@ -10,6 +10,7 @@ from msvsm.errors import MediaError
 from msvsm.library import Examination, Index
 from msvsm.media import Source
 from msvsm.questions import recuts, sameness
+from msvsm.questions.conforming import BATCH, conform, without_overlaps
 from msvsm.questions.recuts import BLUR, Change, Lengths
 from msvsm.questions.sameness import Compare, Walk, followed
 from msvsm.records import Match, Problem
@@ -63,6 +64,7 @@ def _compared(
         )
         pictures, sounds = (_usable(own, main) for own in (seen, heard))
         if before.width and after.width:
+            pictures = _to_the_frame(pictures, old, new)
             pictures = _shared(pictures, sounds, main, partial(sameness.compare_pictures, old, new))
         if before.has_sound and after.has_sound:
             compare = partial(sameness.compare_sounds, sameness.Sound(old), sameness.Sound(new))
@@ -86,6 +88,19 @@ def _usable(matches: Sequence[Match], main: Match) -> list[Match]:
         and (one.evidence == "sound" or one.mirrored == main.mirrored)
     )
     return _joined([replace(one, query_seconds=main.query_seconds) for one in alike])
+
+
+def _to_the_frame(matches: Sequence[Match], old: Source, new: Source) -> list[Match]:
+    """With exact edges, if there are cuts to place. An index has only three frames a second."""
+    moving = sorted(
+        recuts.one_to_one((one for one in matches if not one.still), [], BLUR["picture"]),
+        key=lambda one: one.query_start,
+    )
+    if len(moving) < 2:
+        return list(matches)
+    batches = (moving[first : first + BATCH] for first in range(0, len(moving), BATCH))
+    exact = without_overlaps([shot for batch in batches for shot in conform(new, batch, {old.name: old}, 0.0)])
+    return exact + [one for one in matches if one.still]
 
 
 def _shared(own: Sequence[Match], guides: Sequence[Match], main: Match, compare: Compare) -> list[Match]:

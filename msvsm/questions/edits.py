@@ -16,13 +16,12 @@ from msvsm.media import Facts, Source, VideoFile
 from msvsm.media.excerpts import frames_in
 from msvsm.media.files import Data, Input, InputsOrData, as_video
 from msvsm.media.spooling import spooled
-from msvsm.questions.conforming import Conformed, conform, without_overlaps
+from msvsm.questions.conforming import BATCH, Conformed, conform, without_overlaps
 from msvsm.records import Match, Problem, Span, covered_seconds
 from msvsm.timing.spans import excerpt, outside
 from msvsm.work.jobs import Failure, Job, Step
 from msvsm.work.watchdog import Watched
 
-_BATCH = 24  # shots whose frames are held at once
 _NEAR_MISS = 0.15  # the score from which a rejected match in a gap is looked at frame by frame
 _USUAL_RATE = 25.0  # for sound alone, which has no frames
 
@@ -133,7 +132,7 @@ def _conformed(
         shots.extend(done)
 
     used = [online[path] for path in {match.ref_path for match in matches} & online.keys()]
-    jobs = [(float(_BATCH), batch(matches[first : first + _BATCH])) for first in range(0, len(matches), _BATCH)]
+    jobs = [(float(BATCH), batch(matches[first : first + BATCH])) for first in range(0, len(matches), BATCH)]
     index.workers.run("Finding the frames", jobs + [(1.0, start(source)) for source in (video, *used)])
     if not facts:
         raise MediaError(video.name, "it changed or vanished while it was being read")

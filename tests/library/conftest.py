@@ -84,7 +84,7 @@ def msvsm(monkeypatch, capfdbinary):
 
     def run(*words):
         command, *rest = map(str, words)
-        in_process = ["--jobs", "0"] if command in ("index", "search", "compare", "dedupe") else []
+        in_process = ["--jobs", "0"] if command in ("index", "search", "compare", "dedupe", "diff", "repeats") else []
         monkeypatch.setattr(sys, "argv", ["msvsm", command, *in_process, *rest])
         with pytest.raises(SystemExit) as ended:
             main()

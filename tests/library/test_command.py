@@ -138,7 +138,9 @@ def test_any_name_comes_back_as_a_usable_path_and_stays_text(msvsm, video):
     assert all(line.isprintable() for line in as_table.split("\n")) and as_table.count("\n") == 4 * len(AWKWARD)
 
 
-@pytest.mark.parametrize("command", ["index", "search", "compare", "dedupe", "info", "remove"])
+@pytest.mark.parametrize(
+    "command", ["index", "search", "compare", "diff", "repeats", "monitor", "dedupe", "info", "remove"]
+)
 def test_each_command_has_an_example(msvsm, command):
     code, out, _ = msvsm(command, "--help")
     assert code == 0 and f"  msvsm {command} " in out

@@ -23,8 +23,8 @@ def _videos(video):
 
 def test_the_commands_in_the_guide_run(msvsm):
     results = [msvsm(*shlex.split(line)[1:]) for line in examples("library.md", "sh").splitlines()]
-    assert [code for code, _, _ in results] == [0] * 10
-    assert "0:00:04-0:00:12" in results[1][1] and Path("duplicates/index.html").exists()
+    assert [code for code, _, _ in results] == [0] * 8
+    assert "0:00:04-0:00:12" in results[1][1] and Path("evidence/index.html").exists()
 
 
 def test_the_readmes_examples_run(msvsm, capfdbinary):
@@ -39,5 +39,5 @@ def test_the_python_examples_run(monkeypatch, capsys):
     monkeypatch.setattr(jobs, "open_pool", lambda *_: executors.open_pool(0, None))
     names = {}
     exec(examples("python-api.md", "python"), names)
-    assert capsys.readouterr().out.startswith("0-8 s is from 4 s, by picture+sound\nkeep ")
+    assert capsys.readouterr().out == "0-8 s is from 4 s, by picture+sound\n"
     assert (len(names["matches"]), names["long_copies"]) == (1, [])
