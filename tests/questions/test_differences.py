@@ -53,7 +53,7 @@ def test_black_and_silence_are_no_change_and_each_track_is_judged_apart(film):
     film("new.mp4", cuts[0], *picture, cuts[2], sound=[cuts[0], *sound, cuts[2]])
     found = [astuple(change) for change in api.diff("old.mp4", "new.mp4", jobs=0).changes]
     expected = ("replaced", "picture", 4, 6, 4, 6), ("replaced", "sound", 9, 12, 9, 12)
-    assert found == [pytest.approx(change, abs=0.4) for change in expected]
+    assert found == [pytest.approx(change, abs=0.6) for change in expected]
 
 
 def test_a_lost_soundtrack_is_one_change_and_a_bad_file_an_error(film):

@@ -1,4 +1,4 @@
-from pathlib import Path
+import shutil
 
 import opentimelineio as otio
 import pytest
@@ -16,14 +16,15 @@ def event(path, source, source_in, record_in, frames, speed=1.0, **others):
 
 
 def read_back(text, form, **options):
-    clips = otio.adapters.read_from_string(text, form, **options).video_tracks()[0].find_clips()
+    timeline = otio.adapters.read_from_string(text, form, **options)
+    clips = timeline.video_tracks()[0].find_clips()
     return [(one.name, one.source_range.start_time.value, one.range_in_parent().start_time.value) for one in clips]
 
 
 def test_cuts_are_exact_with_the_sources_and_close_without(film):
     film("rushes/a.mp4", (1, 0, 8)), film("rushes/b.mp4", (2, 0, 4))
-    film("cut.mp4", (1, 7 / 24, 50 / 24), (1, 55 / 24, 91 / 24), (3, 0, 1), (2, 29 / 24, 80 / 24))
-    index, truth = Index("index", jobs=0), [(7, 50, 0, 43), (55, 91, 43, 79), (29, 80, 103, 154)]
+    film("cut.mp4", (1, 7 / 24, 50 / 24), (1, 105 / 24, 141 / 24), (3, 0, 1), (2, 29 / 24, 80 / 24))
+    index, truth = Index("index", jobs=0), [(7, 50, 0, 43), (105, 141, 43, 79), (29, 80, 103, 154)]
     index.add("rushes")
     for tolerance in 0, 6:
         edits = edit_list("cut.mp4", index)
@@ -33,7 +34,7 @@ def test_cuts_are_exact_with_the_sources_and_close_without(film):
         shots = [(name, shot[0], shot[2]) for name, shot in zip(["a.mp4", "a.mp4", "b.mp4"], got, strict=True)]
         assert read_back(edits.otio(), "otio_json") == shots
         assert [shot[:2] for shot in read_back(edits.edl(), "cmx_3600", rate=24)] == [shot[:2] for shot in shots]
-        Path("rushes").rename("offline") if not tolerance else None
+        shutil.rmtree("rushes", ignore_errors=True)
 
 
 def test_each_source_keeps_its_own_timecode_and_drop_frame_skips_two_numbers():

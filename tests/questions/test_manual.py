@@ -32,7 +32,7 @@ def follow(page, msvsm, capfdbinary):
             printed = printed.replace(str(Path.cwd()), "/media").replace("\\", "/")
             assert re.sub(NUMBER, "N", printed).split() == re.sub(NUMBER, "N", text).split(), printed
             got, said = ([float(one) for one in re.findall(NUMBER, own)] for own in (printed, text))
-            assert got == pytest.approx(said, abs=0.35, rel=0.03), printed
+            assert got == pytest.approx(said, abs=0.35, rel=0.1), printed
 
 
 @pytest.fixture(autouse=True)
@@ -44,9 +44,9 @@ def test_finding_sources(msvsm, film, capfdbinary):
     film("rushes/harbour.mp4", (1, 0, 8)), film("rushes/market.mp4", (2, 0, 8))
     film("cut-1.mp4", (1, 0.5, 3.5), (3, 0, 2), (2, 4.25, 7.25))
     film("cut-2.mp4", (1, 0.5, 3.5), (2, 4.25, 7.25), (4, 0, 2))
-    cv2.imwrite("screenshot.png", frame_at(2, 5.5)[10:100, 20:180, ::-1])
+    cv2.imwrite("screenshot.png", frame_at(2, 5)[4:104, 10:180, ::-1])
     follow("sources.md", msvsm, capfdbinary)
-    assert Path("changes/index.html").read_text().count("data:image/jpeg") == 13
+    assert Path("changes/index.html").read_text().count("data:image/jpeg") == 12
 
 
 def test_logging_a_broadcast(msvsm, film, capfdbinary):

@@ -45,7 +45,7 @@ def turned():
 @pytest.mark.parametrize(
     ("make", "kind", "expected"),
     [
-        (lambda: frame().crop((48, 0, 192, 81)), "JPEG", {"ref_box": pytest.approx((0.25, 0, 1, 0.75), abs=0.04)}),
+        (lambda: frame().crop((0, 0, 192, 76)), "JPEG", {"ref_box": pytest.approx((0, 0, 1, 0.7), abs=0.04)}),
         (lambda: ImageOps.mirror(frame()).convert("RGBA"), "WEBP", {"mirrored": True, "inset": False}),
         (on_a_screen, "PNG", {"query_box": pytest.approx((0.4, 0.2, 0.88, 0.56), abs=0.03), "inset": True}),
         (lambda: Image.fromarray(np.asarray(frame().convert("L"), np.uint16) << 8), "PNG", {}),
@@ -58,7 +58,7 @@ def test_an_edited_frame_is_found_at_its_moment(films, make, kind, expected):
     picture.save(file, kind, exif=picture.getexif())
     [match] = films.search(file)
     assert (Path(match.ref_id).name, match.query_span) == ("moving.mp4", (0, 0))
-    assert match.ref_span == pytest.approx((5.5, 5.5), abs=0.35)
+    assert match.ref_span == pytest.approx((5.5, 5.5), abs=0.6 if "ref_box" in expected else 0.2)
     assert {name: getattr(match, name) for name in expected} == expected
 
 

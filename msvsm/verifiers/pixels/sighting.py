@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +15,7 @@ from msvsm.timing.spans import within
 from msvsm.verifiers.base import Framing
 from msvsm.verifiers.pixels import thumbnails
 from msvsm.verifiers.pixels.grid import COARSE, CORNERS, FINE, Grid, Values, blurred, carried
-from msvsm.verifiers.pixels.refinement import refined
+from msvsm.verifiers.pixels.refinement import best_shifted, refined, shift_fits
 from msvsm.verifiers.pixels.registration import Registration
 from msvsm.verifiers.pixels.superposing import box_on_box
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
@@ -24,6 +24,8 @@ _NEAR, _FAR = 0.5, 40.0  # seconds of the reference around a hit: that it is reg
 _NOISE = 0.1  # the energy of a difference, in a cell of variance 1, that means little
 _MOMENTS, _APART = 8, 0.9  # the most moments that stay in the running, and the seconds between two
 _DOUBT = 0.3  # the misfit by which a moment may trail the best, and stay in the running
+_COVERAGE, _MOST_LEFT_OUT = 1.7, 0.3  # the misfit of leaving all of a picture out, and the share that counts at most
+_SHIFTED_FRAMES = 10  # that a picture is slid over, to follow a moving camera
 _FINALISTS = 2  # moments that are compared on the fine grid
 _FRAME = np.array(WHOLE_FRAME)
 _SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.06  # of the frame: by how much a corner is off in each case
@@ -50,7 +52,12 @@ class Sighting(NamedTuple):
         return Span(self.time, self.time).padded(_NEAR)
 
     def misfit(self) -> float:
-        return float(_misfits(self.differences(self.ref.frames[[self.at]]))[0])
+        return float(_misfits(self.differences(self.ref.frames[[self.at]]))[0]) + self.shortfall()
+
+    def shortfall(self) -> float:
+        """The misfit of leaving some of the picture out. Any moment of a pan fits the part of it that it shows."""
+        left, top, right, bottom = self.registration.shared()[0]
+        return _COVERAGE * min(_MOST_LEFT_OUT, 1 - (right - left) * (bottom - top))
 
     def seen(self) -> Values:
         """The picture's detail."""
@@ -89,7 +96,7 @@ def likely_moments(near_hits: Sequence[Sighting], ref: Description) -> list[Sigh
     for posed in filter(None, [wide, _uncropped(wide)]):
         differences = posed.differences(posed.ref.frames)
         between = np.minimum.reduce([np.roll(differences, step, axis=0) for step in (-1, 0, 1)])
-        misfits = (_misfits(differences) + _misfits(between)) / 2
+        misfits = (_misfits(differences) + _misfits(between)) / 2 + posed.shortfall()
         ranked += [(misfits[at], posed._replace(at=int(at))) for at in np.argsort(misfits)[: 8 * _MOMENTS]]
     ranked.sort(key=lambda pair: pair[0])
     chosen: list[Sighting] = []
@@ -108,6 +115,11 @@ def closest(moments: Sequence[Sighting], frames: Thumbnails | None = None) -> Si
         near = within(times, moment.around)
         own = moment._replace(ref=Thumbnails(times[near], images[near])) if near.any() else moment
         found.append(_sharpened(own, 2))
+    leader = min(found, key=Sighting.misfit)
+    slid = sorted(_shifted(leader), key=Sighting.misfit)
+    found += [_best_of(one, np.array([one.at]), 3) for one in (slid[0], min(slid, key=Sighting.shortfall))]
+    if whole := _uncropped(leader):
+        found.append(_sharpened(whole._replace(ref=frames or whole.ref), 2))
     finalists = sorted(found, key=Sighting.misfit)[:_FINALISTS]
     return min((_sharpened(one.regridded(FINE), 3) for one in finalists), key=Sighting.misfit)
 
@@ -153,6 +165,15 @@ def _uncropped(sighting: Sighting) -> Sighting | None:
     if np.abs(carried(whole, CORNERS) - carried(sighting.registration.homography, CORNERS)).max() < _SAME_FRAMING:
         return None
     return sighting._replace(registration=Registration(whole, (_FRAME, _FRAME), negative=False)).regridded(COARSE)
+
+
+def _shifted(sighting: Sighting) -> Iterator[Sighting]:
+    """The picture slid to where it fits best on each of some of the frames."""
+    grid, pose, count = sighting.grid, sighting.registration, len(sighting.ref.times)
+    tried = np.arange(0, count, 1 + count // _SHIFTED_FRAMES)
+    fits = shift_fits(sighting.seen(), grid.detail(sighting.ref.frames[tried]), np.array(grid.shape) // 4)
+    for at, homography in zip(tried.tolist(), best_shifted(grid, pose.homography, fits), strict=True):
+        yield sighting._replace(at=at, registration=pose._replace(homography=homography)).regridded(COARSE)
 
 
 def _sharpened(sighting: Sighting, steps: int) -> Sighting:
