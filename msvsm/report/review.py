@@ -46,10 +46,11 @@ def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates) -> 
     facts = {file.digest: file.facts for file in index.files().values()}
     spare = {copy.path for copy in found.spare}
     sets = sorted(_sets(found), key=lambda one: _rank(one, spare))
-    moments = [_moments(one, found, 3 if rank < _WITH_THREE_FRAMES else 1) for rank, one in enumerate(sets)]
-    data = [
-        {"kind": one.kind, "files": list(_files(one, found, facts, times, rows, folder))}
-        for one, times in zip(sets, moments, strict=True)
+    telling = [_telling(one, found, 3 if rank < _WITH_THREE_FRAMES else 1) for rank, one in enumerate(sets)]
+    moments = [_moments(one, found, sorted(times)) for one, times in zip(sets, telling, strict=True)]
+    data: list[dict[str, object]] = [
+        {"kind": one.kind, "telling": sorted(best).index(best[0]), "files": list(_files(one, found, facts, times, rows, folder))}
+        for one, best, times in zip(sets, telling, moments, strict=True)
     ]
     in_page: dict[int, object] = {}
     for number, pictures in enumerate(_bundles(index, sets, moments)):
@@ -58,7 +59,7 @@ def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates) -> 
         else:
             in_page = pictures
         for rank in pictures:
-            data[rank]["bundle"] = number  # type: ignore[assignment]
+            data[rank]["bundle"] = number
     summary = f"{counted(len(found.groups), 'group')} of duplicates, {counted(len(found.versions), 'set')} of versions"
     write_page(
         folder,
@@ -103,8 +104,8 @@ def _rank(one: _Set, spare: set[str]) -> tuple[object, ...]:
     return one.kind == "clip", -saving, -sum(copy.bytes for copy in one.files), one.files[0].path
 
 
-def _moments(one: _Set, found: Duplicates, count: int) -> dict[str, list[float | None]]:
-    """For each content, the times at which it shows the same few frames. None where it lacks one."""
+def _telling(one: _Set, found: Duplicates, count: int) -> list[float]:
+    """A few times of the first file that lie well apart, with the one that shows most difference first."""
     first = one.files[0]
     direct = [found.comparisons[parent, digest] for digest, parent in one.parents.items() if parent == first.sha256]
     ranked = sorted((rank, time) for comparison in direct for rank, time in enumerate(comparison.telling))
@@ -112,6 +113,12 @@ def _moments(one: _Set, found: Duplicates, count: int) -> dict[str, list[float |
     for _, time in ranked or [(0, first.seconds / 2)]:
         if len(chosen) < count and all(abs(time - other) > first.seconds / 10 for other in chosen):
             chosen.append(time)
+    return chosen
+
+
+def _moments(one: _Set, found: Duplicates, chosen: Sequence[float]) -> dict[str, list[float | None]]:
+    """For each content, when it shows the frames that the first does at the `chosen` times. None where it lacks one."""
+    first = one.files[0]
     times: dict[str, list[float | None]] = defaultdict(lambda: [None] * len(chosen), {first.sha256: list(chosen)})
     for digest, parent in one.parents.items():
         times[digest] = [

@@ -17,7 +17,7 @@ from msvsm.records import Span
 STEP = 0.25  # seconds
 BLANK = 12  # grey levels between the darkest and the brightest of a frame that shows nothing
 PALETTES = {"gif"}  # codecs
-_PALETTE_ERROR = 6.0  # grey levels by which the nearest of 256 colours may be off
+_SHADE, _CONVERSION_ERROR = 8.0, 6.0  # grey levels: of a surface, and of any pixel that went through a palette or HDR
 _BY_MOTION = 0.25  # the share of a change since the last step that timing and compression may account for
 _REACH = 0.35  # seconds by which a route may be off
 _ROUGH = 3  # frames are paired at this many times fewer pixels a side
@@ -56,7 +56,8 @@ def walk(reels: tuple[Reel, Reel], lenses: tuple[Lens, Lens], route: Route) -> W
     found, sums = Walk(), np.zeros((2, 2, *lenses[0].size[::-1]))
     rough = _RoughViews(lenses[0]), _RoughViews(lenses[1])
     reach = _REACH + 1 / max(first.facts.frame_rate or 25, 0.5)
-    slack = _PALETTE_ERROR * any(reel.facts.codec in PALETTES for reel in reels)
+    converted = first.facts.hdr != second.facts.hdr or any(reel.facts.codec in PALETTES for reel in reels)
+    slack = _CONVERSION_ERROR * converted
     drift, different, leg, looks = 0.0, 0.0, route.legs[0], list[Look]()
     for start in np.arange(0, first.seconds, STEP).tolist():
         span = Span(start, min(start + STEP, first.seconds))
@@ -122,8 +123,10 @@ def _compare(step: Step, looks: list[Look], lens: Lens, neighbours: list[Shot], 
     mask = differences(a, b, cv2.absdiff(a, b) - slack)
     if mask is None or mask.any():  # a frame may fall between two of the other's, or be a blend of them
         slack += _BY_MOTION * cv2.blur(np.minimum(*(look.motion for look in looks)), (5, 5))
+        # Converting colours, as from HDR or between standards, changes the brightness of whole surfaces a little.
+        shaded = a - cv2.blur(a - b, (7, 7)).clip(-_SHADE, _SHADE)
         near = np.array([lens.view(shot.frame) for shot in neighbours])
-        mask = differences(a, b, np.maximum(a - near.max(axis=0), near.min(axis=0) - a) - slack)
+        mask = differences(a, b, np.maximum(shaded - near.max(axis=0), near.min(axis=0) - shaded) - slack)
     unlike = max(step.contrast, small[1].std()) > _TEXTURED and correlation(*small) < _UNLIKE
     if mask is None or unlike:
         step.same = False

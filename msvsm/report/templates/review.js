@@ -48,7 +48,7 @@ function showTotal() {
 
 function show(number) {
   chosen = sets[number];
-  moment = 0;
+  moment = chosen?.telling;
   players.stop();
   viewer.clear();
   if (!chosen) return;
@@ -124,6 +124,8 @@ function showFrames() {
     element.querySelector(".pane").replaceWith(pane);
     Object.assign(element.querySelector(".chosen"), { hidden: time === null }).style.left = percent(time / file.seconds);
   });
+  const shapes = viewer.panes.map(({ picture }) => picture.size[0] / picture.size[1]);
+  find("#files").style.setProperty("--tallest", shapes.length ? Math.min(...shapes) : 16 / 9);
   const buttons = chosen.files[0].times.map((time, n) =>
     make("button", { type: "button", ariaPressed: n === moment, onclick: () => showMoment(n, true) }, clock(time)));
   find("#moments").replaceChildren(...buttons);
