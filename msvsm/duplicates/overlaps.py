@@ -43,7 +43,7 @@ class Overlaps:
                 self._matches[match.ref_id].setdefault(query, []).append(turned(match))
             if match.inset:
                 self._framing[query, match.ref_id].append(match.query_span)
-        for match in shown:
+        for match in shown if len({match.ref_id for match in shown}) >= _CROWD else ():
             if _is_crowded(sum(match.query_span) / 2, shown):
                 self._crowded[match.ref_id].append(match.ref_span)
                 self._stand_ins[match.ref_id].add(query)

@@ -71,6 +71,7 @@ class _Adding:
         self._videos: dict[str, tuple[Described, Facts]] = {}
         self._files: list[FileRow] = []
         self._dropped: list[FileRow] = []
+        self._swept: set[str] = set()  # the digests whose old names have been looked for
         self._committed_at = float("-inf")
 
     def others_out_of_date(self) -> Iterator[Source]:
@@ -166,8 +167,11 @@ class _Adding:
             self.added.unchanged.append(file.name)
             return
         self.added.reused.append(file.name)
+        if file.digest in self._swept:  # or a thousand identical files would each look for all the others
+            return
+        self._swept.add(file.digest)
         for other in self._catalogue.where(FileRow, digest=file.digest):
-            if is_gone(other.name, other.device) and other not in self._dropped:
+            if is_gone(other.name, other.device):
                 self._dropped.append(other)
                 self.added.moved.append(other.name)
 

@@ -49,7 +49,11 @@ def report_duplicates(folder: OutputFolder, index: Index, found: Duplicates) -> 
     telling = [_telling(one, found, 3 if rank < _WITH_THREE_FRAMES else 1) for rank, one in enumerate(sets)]
     moments = [_moments(one, found, sorted(times)) for one, times in zip(sets, telling, strict=True)]
     data: list[dict[str, object]] = [
-        {"kind": one.kind, "telling": sorted(best).index(best[0]), "files": list(_files(one, found, facts, times, rows, folder))}
+        {
+            "kind": one.kind,
+            "telling": sorted(best).index(best[0]),
+            "files": list(_files(one, found, facts, times, rows, folder)),
+        }
         for one, best, times in zip(sets, telling, moments, strict=True)
     ]
     in_page: dict[int, object] = {}

@@ -98,6 +98,14 @@ def test_two_different_overlays_make_versions():
     assert own(compared(a, b)) == ("its own picture at the bottom at 0:00",) * 2
 
 
+def test_a_thing_that_changed_only_its_colour_makes_versions():
+    def painted(colour):
+        return [cv2.circle(frame.copy(), (96, 54), 14, colour, -1) for frame in FRAMES]
+
+    a, b = write_video("red.mp4", painted((250, 30, 30))), write_video("green.mp4", painted((20, 150, 20)))
+    assert own(compared(a, b)) == ("its own colours in the middle at 0:00",) * 2
+
+
 def test_one_changed_digit_on_a_large_slide_makes_versions():
     def slide(text):
         frame = cv2.resize(frame_at(1, 0), (1280, 720)) // 4 + 190

@@ -96,6 +96,13 @@ def test_a_shared_intro_is_searched_for_twice_and_the_one_duplicate_is_still_fou
     assert work["matches"] <= 3 * 40 and work["pairs"] <= 8 * 40
 
 
+def test_two_long_loops_are_searched_for_in_three_windows_only(monkeypatch):
+    searched, match = [], Diagonals.match
+    monkeypatch.setattr(Diagonals, "match", lambda self, probe: searched.extend(probe.pairs()) or match(self, probe))
+    loops = [film(f"{width}", *[(1, 0, 60)] * 8, width=width) for width in (8, 16)]
+    assert (names(dedupe(loops)), len(searched)) == ([["16", "8"]], 6)
+
+
 def test_clips_and_compilations_are_listed_apart():
     films = [film("one", (1, 0, 40)), film("two", (2, 0, 40))]
     found = dedupe([*films, film("clip", (1, 10, 32)), film("best of", (1, 0, 4), (7, 0, 2), (2, 5, 9))])

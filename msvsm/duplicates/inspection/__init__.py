@@ -9,7 +9,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from msvsm.duplicates.inspection import content, quality, sound
+from msvsm.duplicates.inspection import close_look, content, quality, sound, view
 from msvsm.duplicates.inspection.comparison import Comparison
 from msvsm.duplicates.inspection.merits import FIRST, SECOND, SIDES, Merit, of_both
 from msvsm.duplicates.inspection.reel import Reel, distinct
@@ -122,17 +122,16 @@ def _by_picture(reels: tuple[Reel, Reel], seen: _Seen) -> Comparison:
     pairs = [(frames[FIRST][step.times[FIRST]], frames[SECOND][step.times[SECOND]]) for step in taken]
     marked = cv2.dilate(np.any([step.marks for step in chosen], axis=0).astype(np.uint8), np.ones((3, 3)))
     fidelity = quality.fidelity(pairs, seen.registration, marked * (marked.mean() < 0.8))
-    extents = [*content.time_merits(seen.own_time), *content.view_merits(seen.registration)]
-    merits = [
-        *extents,
-        *(list(content.mark_merits(seen.walk)) or content.small_print(pairs, taken, seen.registration)),
-        *quality.colour_merits(pairs, seen.registration, facts),
-        *quality.fidelity_merits(fidelity, facts),
-        *quality.motion_merits(seen.walk),
-    ]
+    extents = [*content.time_merits(seen.own_time), *view.view_merits(seen.registration)]
+    marks, colours = list(content.mark_merits(seen.walk)), list(quality.colour_merits(pairs, seen.registration, facts))
+    finish = list(quality.fidelity_merits(fidelity, facts))
+    if not (marks or colours or any(merit.own for merit in finish)):  # a plainly worse copy has smeared its colours
+        marks = close_look.coloured_marks(pairs, taken, seen.registration)
+    marks = marks or close_look.small_print(pairs, taken, seen.registration)
+    merits = [*extents, *marks, *colours, *finish, *quality.motion_merits(seen.walk)]
     telling = max(same, key=lambda step: (np.count_nonzero(step.marks), step.contrast))
     moments = dict.fromkeys(step.times for step in [telling, *chosen[1::3], *chosen])
-    inset = content.shared_area(seen.registration) < _INSET and any(merit.own and not merit.lack for merit in merits)
+    inset = view.shared_area(seen.registration) < _INSET and any(merit.own and not merit.lack for merit in merits)
     # To be longer, or to have no bars, weighs more than any quality that is too slight to matter.
     lead = fidelity.lead + sum(1 if merit.side == FIRST else -1 for merit in extents if not merit.own)
     return Comparison(tuple(merits), (first, second), times, tuple(moments), seen.registration.placement, inset, lead)

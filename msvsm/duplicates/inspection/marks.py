@@ -87,6 +87,16 @@ def faint_differences(a: Image, b: Image) -> Image:
     return mask
 
 
+def place_of(counts: Image) -> str:
+    """In words, where most marks are. `counts` has their number in each cell."""
+    rows, columns = np.nonzero(counts >= counts.max() / 4)
+    if np.ptp(rows) > 0.6 * CELLS:
+        return "across the frame"
+    down = ("top", "", "bottom")[int(rows.mean() * 3 / CELLS + 0.1)]
+    across = ("left", "", "right")[int(columns.mean() * 3 / CELLS + 0.1)]
+    return f"at the {' '.join(filter(None, (down, across)))}" if down or across else "in the middle"
+
+
 def edges(image: Image) -> Image:
     """Grey levels a pixel."""
     return cv2.magnitude(cv2.Sobel(image, cv2.CV_32F, 1, 0), cv2.Sobel(image, cv2.CV_32F, 0, 1)) / 8

@@ -18,7 +18,7 @@ STEP = 0.25  # seconds
 BLANK = 12  # grey levels between the darkest and the brightest of a frame that shows nothing
 PALETTES = {"gif"}  # codecs
 _SHADE, _CONVERSION_ERROR = 8.0, 6.0  # grey levels: of a surface, and of any pixel that went through a palette or HDR
-_BY_MOTION = 0.25  # the share of a change since the last step that timing and compression may account for
+_BY_MOTION = 0.15  # the share of a change since the last step that timing and compression may account for
 _REACH = 0.35  # seconds by which a route may be off
 _ROUGH = 3  # frames are paired at this many times fewer pixels a side
 _TEXTURED, _UNLIKE = 5.0, 0.6  # frames that vary by so many grey levels must correlate by so much
@@ -124,7 +124,7 @@ def _compare(step: Step, looks: list[Look], lens: Lens, neighbours: list[Shot], 
     if mask is None or mask.any():  # a frame may fall between two of the other's, or be a blend of them
         slack += _BY_MOTION * cv2.blur(np.minimum(*(look.motion for look in looks)), (5, 5))
         # Converting colours, as from HDR or between standards, changes the brightness of whole surfaces a little.
-        shaded = a - cv2.blur(a - b, (7, 7)).clip(-_SHADE, _SHADE)
+        shaded = a - cv2.blur(a - b, (15, 15)).clip(-_SHADE, _SHADE)
         near = np.array([lens.view(shot.frame) for shot in neighbours])
         mask = differences(a, b, np.maximum(shaded - near.max(axis=0), near.min(axis=0) - shaded) - slack)
     unlike = max(step.contrast, small[1].std()) > _TEXTURED and correlation(*small) < _UNLIKE
