@@ -97,7 +97,7 @@ class _Checker:
 
     def __init__(self, rows: Sequence[PlanRow], saved: int) -> None:
         self._saved = saved
-        self._checksums = {row.path: row.sha256 for row in rows if row.sha256}
+        self._checksums = {row.path: row.checksum for row in rows if row.checksum}
         self._going = {identity(row.path) for row in rows if row.action == REMOVE}
         self._kept = {row.path for row in rows if row.action == KEEP}
         self._keepers: dict[tuple[str, str], str] = {}
@@ -117,7 +117,7 @@ class _Checker:
             raise _Unsafe(f"{its_keeper} is the very same file")
         if identity(keeper) in self._going or is_removed(os.path.realpath(keeper)):
             raise _Unsafe(f"{its_keeper} is to be removed too")
-        files = (keeper, its_keeper, self._checksums.get(keeper, row.keeper_sha256)), (row.path, "it", row.sha256)
+        files = (keeper, its_keeper, self._checksums.get(keeper, row.keeper_checksum)), (row.path, "it", row.checksum)
         stamps = [self._unchanged(*one) for one in files]
         for (path, name, _), stamp in zip(files, stamps, strict=True):  # reading them may have taken minutes
             if stamp_of(VideoFile(path)) != stamp:
@@ -145,6 +145,6 @@ def _kept_together(rows: Sequence[PlanRow]) -> list[dict[str, str]]:
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for row in rows:
         if row.action == KEEP and Path(row.path).is_file():
-            groups[row.group or row.keeper or row.path][row.path] = row.sha256
+            groups[row.group or row.keeper or row.path][row.path] = row.checksum
     several = (files for files in groups.values() if len(files) > 1)
     return [{path: checksum or sha256(Path(path)) for path, checksum in files.items()} for files in several]

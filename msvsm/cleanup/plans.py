@@ -29,8 +29,8 @@ class PlanRow:
     group: str = ""  # the number of its group of duplicates
     versions: str = ""  # and of its set of versions
     frees: str = ""  # bytes
-    sha256: str = ""
-    keeper_sha256: str = ""  # here too, so that a plan still works when it is filtered down to its `remove` rows
+    checksum: str = ""  # SHA-256
+    keeper_checksum: str = ""  # here too, so that a plan still works when it is filtered down to its `remove` rows
 
 
 COLUMNS = [field.name for field in fields(PlanRow)]
@@ -80,8 +80,12 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def read_plan(path: StrPath) -> list[PlanRow]:
-    """Raises `DataError`, with the line, if any row is unclear. Relative paths start at the plan's folder."""
-    return [_plan_row(row, Path(path).parent) for row in _rows(Path(path))]
+    """Raises `DataError`, with the line, if any row is unclear. Relative paths start at the plan's folder.
+
+    A row that names no file, such as a total, is passed over.
+    """
+    files = (row for row in _rows(Path(path)) if row.optional("path") or row.optional("action").lower() == REMOVE)
+    return [_plan_row(row, Path(path).parent) for row in files]
 
 
 def _rows(path: Path) -> Iterator[Row]:
@@ -92,7 +96,7 @@ def _rows(path: Path) -> Iterator[Row]:
 
 def _plan_row(row: Row, folder: Path) -> PlanRow:
     cells = {name: row.optional(name) for name in COLUMNS}
-    cells |= {name: cells[name].lower() for name in ("sha256", "keeper_sha256")}
+    cells |= {name: cells[name].lower() for name in ("checksum", "keeper_checksum")}
     if (action := row.text("action").lower()) not in (KEEP, REMOVE):
         raise row.error(f"action should be {KEEP} or {REMOVE}, not {row.text('action')!r}")
     keeper = cells["keeper"] and full_name(folder / cells["keeper"])

@@ -43,8 +43,8 @@ def rows():
     for number, name in enumerate(NAMES):
         keeper, keeper_sum = written(f"lib/best/{name}", b"best %d" % number)
         spare, spare_sum = written(f"lib/sent/{name}", b"spare %d" % number * 20_000)
-        rows.append(PlanRow("keep", keeper, group=str(number), sha256=keeper_sum))
-        rows.append(PlanRow("remove", spare, keeper, group=str(number), sha256=spare_sum, keeper_sha256=keeper_sum))
+        rows.append(PlanRow("keep", keeper, group=str(number), checksum=keeper_sum))
+        rows.append(PlanRow("remove", spare, keeper, group=str(number), checksum=spare_sum, keeper_checksum=keeper_sum))
     save(rows)
     return rows
 
@@ -118,7 +118,9 @@ def test_an_unsafe_row_is_skipped_and_the_rest_are_done(rows, mishap, cause):
 
 def test_a_plan_is_obeyed_as_a_spreadsheet_saves_it(rows):
     swapped = [replace(rows[0], action="Remove "), replace(rows[1], action="KEEP")]
-    save([*swapped, *rows[3::2]][::-1], [name.upper() for name in COLUMNS], delimiter=";")
+    total = PlanRow("Total", "", frees="12")
+    save([total, *swapped, *rows[3::2]][::-1], [name.upper() for name in COLUMNS], delimiter=";")
+    assert read_plan("plan.csv")[-1].checksum == rows[0].checksum
     assert sorted(apply("plan.csv", move_to="held").removed) == sorted(row.path for row in [rows[0], *rows[3::2]])
 
 
@@ -138,7 +140,7 @@ def test_an_unclear_action_stops_everything_before_anything_moves(rows):
 def test_undo_overwrites_nothing_and_a_second_file_of_one_path_overwrites_no_first(rows):
     apply("plan.csv", move_to="held")
     _, checksum = written(rows[1].path, b"newer")
-    save([rows[0], replace(rows[1], sha256=checksum)])
+    save([rows[0], replace(rows[1], checksum=checksum)])
     apply("plan.csv", move_to="held")
     done = undo("held")
     assert [problem.path for problem in done.problems] == [rows[1].path] and len(done.restored) == len(NAMES)

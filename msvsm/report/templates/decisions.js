@@ -2,7 +2,7 @@
 const decisions = {
   storageKey: `msvsm review ${location.pathname}`,
   advised: (file) => file.row?.action !== "remove",
-  key: (file) => `${file.row.sha256} ${file.row.path}`,
+  key: (file) => `${file.row.checksum} ${file.row.path}`,
   isChanged: (set) => set.files.some((file) => file.kept !== decisions.advised(file)),
   isFixed: (file) => !file.row || file.protected || !file.online,
   // A file on an unplugged disk cannot be checked, so it cannot be the one that stays.
@@ -64,9 +64,9 @@ const decisions = {
   plan(sets, columns) {
     const rows = sets.flatMap((set) => set.files.filter((file) => file.row).map((file) => {
       if (file.kept) return { ...file.row, action: "keep", why: this.advised(file) ? file.row.why : "your choice" };
-      const { path, sha256 } = this.keeperOf(set, file).row;
+      const { path, checksum } = this.keeperOf(set, file).row;
       const why = path === file.row.keeper ? file.row.why : "your choice";
-      return { ...file.row, action: "remove", keeper: path, keeper_sha256: sha256, why };
+      return { ...file.row, action: "remove", keeper: path, keeper_checksum: checksum, why };
     }));
     const lines = rows.map((row) => columns.map((name) => `"${row[name].replaceAll('"', '""')}"`).join(","));
     const text = `${[columns.join(","), ...lines].join("\r\n")}\r\n`;

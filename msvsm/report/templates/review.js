@@ -103,7 +103,7 @@ function showDecisions() {
   chosen.files.forEach((file, number) => {
     const element = find("#files").children[number];
     const keeper = file.kept ? file : decisions.keeperOf(chosen, file);
-    const stoodIn = keeper.content === file.content || keeper.row.sha256 === file.row.keeper_sha256;
+    const stoodIn = keeper.content === file.content || keeper.row.checksum === file.row.keeper_checksum;
     element.classList.toggle("going", !file.kept);
     element.querySelector("input").checked = file.kept;
     element.querySelector(".action").textContent = file.kept ? "Keep" : "Remove";
