@@ -188,13 +188,13 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: past the limit of 1 MB for a configuration")
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _trust_classes(table, path.parent, path)
     except UnicodeDecodeError as error:
         raise ConfigError(f"{path}: not UTF-8, which TOML requires; save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path}: not valid TOML: {error}") from error
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
-    _trust_classes(table, path.parent, path)
     if "extends" not in table:
         return table
     try:

@@ -131,5 +131,8 @@ class Embedding(Detector):
 def _loaded(name: str, commit: str, digest: bytes, options: Options) -> Network:
     files = find_files(name, commit or None, download=False)
     if files.digest() != digest:
-        raise ConfigError(f"{name}: has changed since the index was made with it; bring it back, or start a new index")
+        raise ConfigError(
+            f"{name}: has changed since the index was made with it; "
+            "give a configuration that says where the old one is, or start a new index"
+        )
     return load_network(files, options)

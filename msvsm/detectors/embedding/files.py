@@ -118,10 +118,12 @@ def _from_hub(name: str, revision: str | None, download: bool) -> NetworkFiles:
             f"{name}: no such file or folder, and a name on the Hub is OWNER/NAME or OWNER/NAME/FILE.onnx"
         )
     require(name, "onnx" if onnx else "timm" if parts[0] == "timm" else "transformers", "huggingface_hub")
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, try_to_load_from_cache, utils
 
     wanted = _onnx_names(onnx) if onnx else [_CONFIG, _PREPROCESSING, *_SAFETENSORS]
     try:
+        if try_to_load_from_cache(repository, wanted[0], revision=revision):
+            utils.disable_progress_bars()  # or every command would show one for checking what is there
         folder = snapshot_download(repository, revision=revision, allow_patterns=wanted, local_files_only=not download)
     except Exception as error:  # the Hub's client lets those of its HTTP library through
         if download:
