@@ -28,7 +28,8 @@ _OTHER_SPEED = 0.9  # the worth of a run at any speed but 1
 _ON_THE_LINE = 0.75  # samples from a diagonal
 _EDGE = 0.25  # a sample that is this much less similar than its run's median counts against the run
 _DROP = 0.9  # the sum of such shortfalls that ends a run: about two unrelated samples
-_ENOUGH_FOR_LEVEL, _ENOUGH_FOR_CONTRAST = 3, 20  # samples, from which more add no evidence
+_ENOUGH_FOR_LEVEL, _ENOUGH_FOR_CONTRAST = 2, 20  # samples, from which more add no evidence
+_CONTRAST_WEIGHT = 1.5
 _NOISE = 0.005  # of similarity; it keeps the contrast of a frozen picture near 0
 _STILL = 0.02  # the contrast below which a run's offset is a guess
 _FAILURES_A_REFERENCE = 2  # in a minute of a query
@@ -38,13 +39,13 @@ _WORTH_VERIFYING = 0.5  # a strength
 class Diagonals(Matcher):
     """Finds straight runs in the similarity matrix, and judges them by their level and their contrast.
 
-    It is made for embeddings. A run's evidence is `level + contrast * sqrt(samples - 2)`, where the level is its mean
-    similarity above `floor`, and the contrast is (in step - out of step) / (1 - out of step).
+    It is made for embeddings. A run's evidence is `level + 1.5 * contrast * sqrt(samples - 1)`, where the level is
+    its mean similarity above `floor`, and the contrast is (in step - out of step) / (1 - out of step).
     """
 
     floor: float = Field(0.45, ge=0, lt=1)
     """The similarity that unrelated pictures seldom pass. It depends on the network."""
-    threshold: float = Field(0.4, gt=0, le=10)
+    threshold: float = Field(0.44, gt=0, le=10)
     """The evidence that a copy needs. Higher accepts fewer lookalikes, and fewer copies."""
     fastest: float = Field(2.0, ge=1, le=4)
     """Copies may run this much faster or slower."""
@@ -149,7 +150,7 @@ class _Matrix:
         samples = min(len(run.rows), abs(run.cols[-1] - run.cols[0]) + 1)
         enough = min(_ENOUGH_FOR_LEVEL, len(self._cols), max(1.0, self._probe.span.seconds / self._step))
         level = (in_step - self._settings.floor) * math.sqrt(min(1, samples / enough))
-        evidence = level + contrast * math.sqrt(max(0, min(samples, _ENOUGH_FOR_CONTRAST) - 2))
+        evidence = level + _CONTRAST_WEIGHT * contrast * math.sqrt(min(samples, _ENOUGH_FOR_CONTRAST) - 1)
         strength = evidence / self._settings.threshold * (1 if run.alignment.speed == 1 else _OTHER_SPEED)
         return Finding(run.alignment, self._span(run), strength, still=contrast < _STILL)
 

@@ -40,10 +40,10 @@ class Network(ABC):
     def __init__(self, files: NetworkFiles, options: Options) -> None:
         self._name, self._output, self._batch = files.name, options.output, options.batch
         given = {key: value for key in _IMAGENET if (value := getattr(options, key))}
-        chosen = _IMAGENET | files.preprocessing() | given
-        self._size = (chosen["side"], chosen["side"])  # width and height
-        self._mean, self._std = np.array([chosen["mean"], chosen["std"]], np.float32)
         with self._failing("does not load"):
+            chosen = _IMAGENET | files.preprocessing() | given
+            self._size = (chosen["side"], chosen["side"])  # width and height
+            self._mean, self._std = np.array(chosen["mean"], np.float32), np.array(chosen["std"], np.float32)
             self._load(files, options)
         self.dimensions = self._vectors([np.zeros((1, 1, 3), np.uint8)]).shape[1]
 
@@ -68,9 +68,9 @@ class Network(ABC):
         return self._output or next((name for name in _USUAL_OUTPUTS if name in names), names[0])
 
     def _vectors(self, pictures: Sequence[Frame]) -> Floats:
-        resized = np.stack([cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA) for picture in pictures])
         with self._failing(f"fails on pictures of {self._size[0]} by {self._size[1]}"):
-            output = self._run(resized).astype(np.float32)
+            resized = [cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA) for picture in pictures]
+            output = self._run(np.stack(resized)).astype(np.float32)
         # Of tokens, the first is the class token. Maps are averaged.
         vectors = output[:, 0] if output.ndim == 3 else output.mean(axis=(2, 3)) if output.ndim == 4 else output
         if vectors.ndim != 2 or len(vectors) != len(pictures) or vectors.shape[1] < 2:
