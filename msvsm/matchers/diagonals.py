@@ -152,12 +152,16 @@ class _Matrix:
         level = (in_step - self._settings.floor) * math.sqrt(min(1, samples / enough))
         evidence = level + _CONTRAST_WEIGHT * contrast * math.sqrt(min(samples, _ENOUGH_FOR_CONTRAST) - 1)
         strength = evidence / self._settings.threshold * (1 if run.alignment.speed == 1 else _OTHER_SPEED)
-        return Finding(run.alignment, self._span(run), strength, still=contrast < _STILL)
+        return Finding(*self._placed(run), strength, still=contrast < _STILL)
 
-    def _span(self, run: _Run) -> Span:
+    def _placed(self, run: _Run) -> tuple[Alignment, Span]:
+        """A run's alignment and span. A slip of one sample is rounding, and no change of speed."""
+        offsets = self._ref_times[run.cols] - self._times[run.rows]
+        is_steady = np.ptp(offsets) < 1.5 * self._ref_step
+        alignment = Alignment(float(offsets.mean()), 1.0) if is_steady else run.alignment
         span = Span(*self._times[run.rows[[0, -1]]].tolist()).padded(self._step / 2)
-        shown = span.clipped(self._probe.span).clipped(run.alignment.query_span(Span(0, self._pair.ref_seconds)))
-        return shown if shown.seconds > 0 else span
+        shown = span.clipped(self._probe.span).clipped(alignment.query_span(Span(0, self._pair.ref_seconds)))
+        return alignment, shown if shown.seconds > 0 else span
 
     def _paths(self, run: _Run, finding: Finding) -> list[Path]:
         """The searcher has paths verified, but with no pose. So a run that has one goes to the verifier from here."""
@@ -165,9 +169,9 @@ class _Matrix:
         found = None
         pose = self._pair.pose(Hits.of(self._rows[run.rows], self._cols[run.cols], run.similarities))
         if pose and finding.strength >= _WORTH_VERIFYING:
-            speeds = Speeds(self._settings.fastest, run.alignment.speed < 0)
+            speeds = Speeds(self._settings.fastest, finding.alignment.speed < 0)
             limits = self._ref_step, speeds, self._probe.span, self._pair.ref_seconds
-            found = self._pair.findings(Proposal(run.alignment, finding.query_span, anchors, *limits, pose=pose))
+            found = self._pair.findings(Proposal(finding.alignment, finding.query_span, anchors, *limits, pose=pose))
         steps = {"aligned": np.column_stack(anchors[:2])}
         return [Path.of(self._pair.ref, one, steps, verified=bool(found)) for one in found or [finding]]
 

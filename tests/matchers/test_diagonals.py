@@ -83,3 +83,9 @@ def test_every_one_of_many_duplicates_is_found():
 def test_a_frozen_picture_is_marked_still():
     frozen = np.repeat(take(1, 0, 1), 10, axis=0)
     assert [match.still for match in copies(frozen, {"ref": frozen})] == [True]
+
+
+def test_a_slip_of_one_sample_is_no_change_of_speed():
+    ref = take(1, 0, 40)
+    [match] = copies(np.r_[ref[10:16], ref[17:23]], {"ref": ref})
+    assert match.speed == pytest.approx(1)
