@@ -66,8 +66,11 @@ def apply(
         if progress:
             progress("Checking" if dry_run else "Checking and moving", number, len(spare))
     if index is not None and not dry_run:
-        upkeep.remove(Path(index), applied.removed + applied.removed_before)
-        remember(Path(index), _kept_together(rows))
+        try:
+            upkeep.remove(Path(index), applied.removed + applied.removed_before)
+            remember(Path(index), _kept_together(rows))
+        except StorageError as error:  # the files have moved, and the caller must still learn which
+            applied.problems.append(Problem(os.fspath(index), f"not updated, so apply the plan again ({error})"))
     return applied
 
 

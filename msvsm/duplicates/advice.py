@@ -34,13 +34,13 @@ def groups(copies: Copies, keepers: Mapping[str, str], comparisons: Comparisons,
             replace(
                 copy,
                 share=comparisons[digest, best].shares[FIRST],
-                reason=_in_words(merit.lack for merit in merits[digest]) or "no better",
+                reason=_in_words(merit.lack for merit in merits[digest]) or "no better in picture or sound",
             )
             for digest in sorted(digests, key=lambda one: (len(merits[one]), copies[one][0].path))
             for copy in copies[digest]
         ]
         reason = _in_words(merit.words for own in merits.values() for merit in own)
-        keeper = replace(keeper, reason=reason or ("as good" if others else IDENTICAL))
+        keeper = replace(keeper, reason=reason or ("as good as any" if others else IDENTICAL))
         found.append([keeper, *(replace(twin, reason=IDENTICAL) for twin in twins), *others])
     return sorted(found, key=lambda group: group[0].path)
 

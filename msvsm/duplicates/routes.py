@@ -50,7 +50,7 @@ def routes(matches: Sequence[Match], seconds: float, other_seconds: float) -> li
     gaps between them, and two videos of one length are also tried simply side by side.
     """
     side_by_side = Route((Leg(Span(0.0, seconds), IN_STEP),))
-    legs = _legs(match for match in matches if match.speed > 0 and not match.still)
+    legs = _legs(match for match in matches if match.speed > 0 and (not match.still or "sound" in match.evidence))
     if not legs:
         return [side_by_side]
     gaps = [(0.0, 0.0), *(_meeting(a, b) for a, b in pairwise(legs)), (seconds, seconds)]

@@ -98,6 +98,14 @@ def test_two_different_overlays_make_versions():
     assert own(compared(a, b)) == ("its own picture at the bottom at 0:00",) * 2
 
 
+def test_a_label_that_moves_over_a_still_scene_never_makes_the_original_the_marked_one():
+    still = [frame_at(1, 0)] * len(FRAMES)
+    labelled = [
+        cv2.rectangle(one.copy(), (60 + n // 3 % 2 * 12, 40), (100, 70), (90,) * 3, -1) for n, one in enumerate(still)
+    ]
+    assert own(compared(write_video("still.mp4", still), write_video("labelled.mp4", labelled)))[0]
+
+
 def test_a_thing_that_changed_only_its_colour_makes_versions():
     def painted(colour):
         return [cv2.circle(frame.copy(), (96, 54), 14, colour, -1) for frame in FRAMES]

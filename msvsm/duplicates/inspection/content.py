@@ -63,6 +63,7 @@ def mark_merits(found: Walk) -> Iterator[Merit]:
     if Mark.UNCLEAR in seen:
         place, where = seen[Mark.UNCLEAR]
         yield from of_both(f"its own picture {place}", where)
+        return
     for side, mark in enumerate((Mark.ON_FIRST, Mark.ON_SECOND)):
         if mark in seen:
             place, where = seen[mark]

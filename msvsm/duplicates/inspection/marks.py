@@ -115,7 +115,8 @@ def _is_drawn(ours: Look, theirs: Look, mask: Image, in_margin: bool, lasting: b
         return False
     our_motion, their_motion = (float(look.motion[mask > 0].mean()) for look in (ours, theirs))
     if max(our_motion, their_motion) > _MOVING:
-        return our_motion < 0.9 * their_motion
+        # If nothing moves around it, then what moves in theirs is the drawing, and ours is the scene that it hides.
+        return our_motion < 0.9 * their_motion and float(ours.motion[~near].sum()) > 0.25 * their_motion * (~near).sum()
     softened = min(cv2.norm(cv2.GaussianBlur(ours.image, (0, 0), blur), theirs.image) for blur in (2, 5))
     blurred = abs(change.sum()) < 0.4 * np.abs(change).sum() and softened < 0.6 * cv2.norm(change)
     return in_margin and not blurred and (lasting or np.abs(change).max() >= _BOLD)

@@ -86,7 +86,7 @@ def motion_merits(found: Walk) -> Iterator[Merit]:
     if found.moving_seconds >= 1:
         rates = found.new_frames / found.moving_seconds
         for side in SIDES:
-            if rates[side] > _SMOOTHER * rates[1 - side] + 0.5:
+            if rates[side] > _SMOOTHER * rates[1 - side] + 1.5:
                 yield Merit(side, "smoother", f"{rates[1 - side]:.0f} new frames a second against {rates[side]:.0f}")
 
 

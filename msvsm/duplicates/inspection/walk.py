@@ -84,7 +84,8 @@ def walk(reels: tuple[Reel, Reel], lenses: tuple[Lens, Lens], route: Route) -> W
                 total[1] += look.motion
             drift += 0.2 * float(lags[row, column]) * telling * (first.facts.frame_rate >= 1 / STEP)
             step.moving = float(np.mean(np.minimum(*(look.motion[::3, ::3] for look in looks)) > _MOVES))
-            _count_new_frames(found, reels, rough, step)
+            if not step.marks.any():  # a subtitle that changes would pass for the only new frame
+                _count_new_frames(found, reels, rough, step)
         elif (different := different + STEP) > _GIVE_UP * first.seconds:
             break
     count = max(1, sum(step.same for step in found.steps))
