@@ -34,7 +34,8 @@ def _draw(figure: SubFigure, slot: str, fit: Fit) -> None:
     for hours in _HOURS:
         point = fit.threshold(hours), fit.false_alarms / hours
         whole.plot(*point, "o", color=style.INK)
-        whole.annotate(f"θ1 for {hours} h", point, (-6, -9), textcoords="offset points", ha="right", size=7)
+        offset, side = ((-6, -9), "right") if hours == _HOURS[-1] else ((6, 3), "left")
+        whole.annotate(f"θ1 for {hours} h", point, offset, textcoords="offset points", ha=side, size=7)
     whole.set(title="All families", xlabel=f"Similarity by {style.label(slot)}")
     whole.set_ylabel("Segments above it, for each hour\nof queries against each hour of references")
     whole.legend(loc="upper right")
