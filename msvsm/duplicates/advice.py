@@ -82,4 +82,8 @@ def contained(
 
 
 def _in_words(phrases: Iterable[str]) -> str:
-    return "; ".join([*dict.fromkeys(filter(None, phrases))][:_MOST_REASONS])
+    """Each once, and not "a little sharper" beside "sharper"."""
+    distinct = dict.fromkeys(filter(None, phrases))
+    return "; ".join(
+        [one for one in distinct if one.removeprefix("a little ") not in distinct.keys() - {one}][:_MOST_REASONS]
+    )

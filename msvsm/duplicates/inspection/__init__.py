@@ -127,8 +127,9 @@ def _by_picture(reels: tuple[Reel, Reel], seen: _Seen) -> Comparison:
     finish = list(quality.fidelity_merits(fidelity, facts))
     if not (marks or colours or any(merit.own for merit in finish)):  # a plainly worse copy has smeared its colours
         marks = close_look.coloured_marks(pairs, taken, seen.registration)
-    marks = marks or close_look.small_print(pairs, taken, seen.registration)
-    merits = [*extents, *marks, *colours, *finish, *quality.motion_merits(seen.walk)]
+    if not (marks or seen.walk.slack):
+        marks = close_look.small_print(pairs, taken, seen.registration)
+    merits = [*extents, *marks, *colours, *finish, *quality.motion_merits(seen.walk, facts)]
     telling = max(same, key=lambda step: (np.count_nonzero(step.marks), step.contrast))
     moments = dict.fromkeys(step.times for step in [telling, *chosen[1::3], *chosen])
     inset = view.shared_area(seen.registration) < _INSET and any(merit.own and not merit.lack for merit in merits)

@@ -48,7 +48,7 @@ def mark_merits(found: Walk) -> Iterator[Merit]:
     if not steps:
         return
     first, second = found.means
-    constant = marks(first, second, faint_differences(first.image, second.image), lasting=True)
+    constant = marks(first, second, faint_differences(first.image, second.image, found.slack), lasting=True)
     maps = _settled(_persistent(np.array([step.marks for step in steps])), constant)
     if np.median([step.moving for step in steps]) < _LIVELY:
         # On a slide or a screen, more words are more content. Only a mark that lasts is a logo.

@@ -77,12 +77,14 @@ def marks(a: Look, b: Look, mask: Image, *, lasting: bool = False) -> Image:
     return found
 
 
-def faint_differences(a: Image, b: Image) -> Image:
+def faint_differences(a: Image, b: Image, slack: float) -> Image:
     """A mask for the means of all frames, in which a see-through watermark stands out from the noise."""
     difference = np.abs(a - b - cv2.GaussianBlur(a - b, (0, 0), 12))
     contrast = np.minimum(*(cv2.morphologyEx(one, cv2.MORPH_GRADIENT, np.ones((7, 7))) for one in (a, b)))
     ringing = np.median(difference[contrast > _EDGE]) if contrast.max() > _EDGE else 0
-    mask = (difference > max(_FAINT, 8 * np.median(difference), 8 * ringing) + 0.4 * contrast).astype(np.uint8)
+    mask = (difference - 2 * slack > max(_FAINT, 8 * np.median(difference), 8 * ringing) + 0.4 * contrast).astype(
+        np.uint8
+    )
     mask[:4] = mask[-4:] = mask[:, :4] = mask[:, -4:] = 0
     return mask
 

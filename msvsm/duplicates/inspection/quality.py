@@ -82,12 +82,13 @@ def fidelity_merits(found: Fidelity, facts: Sequence[Facts]) -> Iterator[Merit]:
             yield Merit(side, "less blocky", "blockier", blocks > _BLOCKIER[1] and detail >= 1)
 
 
-def motion_merits(found: Walk) -> Iterator[Merit]:
-    if found.moving_seconds >= 1:
-        rates = found.new_frames / found.moving_seconds
-        for side in SIDES:
-            if rates[side] > _SMOOTHER * rates[1 - side] + 1.5:
-                yield Merit(side, "smoother", f"{rates[1 - side]:.0f} new frames a second against {rates[side]:.0f}")
+def motion_merits(found: Walk, facts: Sequence[Facts]) -> Iterator[Merit]:
+    """The flicker of heavy compression passes for some new frames, so more is asked where the header has no more."""
+    rates = found.new_frames / max(1.0, found.moving_seconds)
+    for side in SIDES if found.moving_seconds >= 1 and rates.min() >= 0.5 else ():
+        needed = _SMOOTHER if facts[side].frame_rate > 1.1 * facts[1 - side].frame_rate else 1.3 * _SMOOTHER
+        if rates[side] > needed * rates[1 - side] + 1.5:
+            yield Merit(side, "smoother", f"{rates[1 - side]:.0f} new frames a second against {rates[side]:.0f}")
 
 
 def colour_merits(pairs: Pairs, registration: Registration, facts: Sequence[Facts]) -> Iterator[Merit]:

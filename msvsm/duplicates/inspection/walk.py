@@ -48,6 +48,7 @@ class Walk:
     means: list[Look] = field(default_factory=list)  # of each video's frames, over the steps that are the same
     new_frames: np.ndarray = field(default_factory=lambda: np.zeros(2))  # in each, while both move
     moving_seconds: float = 0.0
+    slack: float = 0.0  # grey levels by which a conversion of colours may have changed any pixel
 
 
 def walk(reels: tuple[Reel, Reel], lenses: tuple[Lens, Lens], route: Route) -> Walk:
@@ -57,7 +58,7 @@ def walk(reels: tuple[Reel, Reel], lenses: tuple[Lens, Lens], route: Route) -> W
     rough = _RoughViews(lenses[0]), _RoughViews(lenses[1])
     reach = _REACH + 1 / max(first.facts.frame_rate or 25, 0.5)
     converted = first.facts.hdr != second.facts.hdr or any(reel.facts.codec in PALETTES for reel in reels)
-    slack = _CONVERSION_ERROR * converted
+    slack = found.slack = _CONVERSION_ERROR * converted
     drift, different, leg, looks = 0.0, 0.0, route.legs[0], list[Look]()
     for start in np.arange(0, first.seconds, STEP).tolist():
         span = Span(start, min(start + STEP, first.seconds))
@@ -144,6 +145,7 @@ def _count_new_frames(found: Walk, reels: tuple[Reel, Reel], rough: tuple[_Rough
         if max((cv2.norm(a, b, cv2.NORM_INF) for a, b in pairs), default=0) < _MOVES:
             return
         changes = np.array([cv2.norm(a, b, cv2.NORM_L2) for a, b in pairs])
+        changes *= np.array([cv2.norm(a, b, cv2.NORM_INF) > _MOVES / 2 for a, b in pairs])
         in_step = np.array([shot.time >= span.start for shot in shots[1:]])
         counts.append(np.sum(in_step & (changes > 0.2 * changes.max())))
     found.new_frames += counts
