@@ -19,6 +19,7 @@ BLANK = 12  # grey levels between the darkest and the brightest of a frame that 
 PALETTES = {"gif"}  # codecs
 _SHADE, _CONVERSION_ERROR = 8.0, 6.0  # grey levels: of a surface, and of any pixel that went through a palette or HDR
 _BY_MOTION = 0.15  # the share of a change since the last step that timing and compression may account for
+_EXACT = 0.25  # of its neighbours' error; a frame that fits so much better is the very one
 _REACH = 0.35  # seconds by which a route may be off
 _ROUGH = 3  # frames are paired at this many times fewer pixels a side
 _TEXTURED, _UNLIKE = 5.0, 0.6  # frames that vary by so many grey levels must correlate by so much
@@ -128,6 +129,9 @@ def _compare(step: Step, looks: list[Look], lens: Lens, neighbours: list[Shot], 
         # Converting colours, as from HDR or between standards, changes the brightness of whole surfaces a little.
         shaded = a - cv2.blur(a - b, (15, 15)).clip(-_SHADE, _SHADE)
         near = np.array([lens.view(shot.frame) for shot in neighbours])
+        errors = np.sort(np.quantile(np.abs(near - a)[:, ::3, ::3], 0.7, axis=(1, 2)))
+        if len(errors) > 1 and errors[0] < _EXACT * errors[1]:
+            near = b[None]
         mask = differences(a, b, np.maximum(shaded - near.max(axis=0), near.min(axis=0) - shaded) - slack)
     unlike = max(step.contrast, small[1].std()) > _TEXTURED and correlation(*small) < _UNLIKE
     if mask is None or unlike:
