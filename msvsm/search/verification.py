@@ -39,9 +39,8 @@ def verified(paths: Iterable[Path], probe: Probe) -> Iterator[Path]:
             findings.setdefault(path.ref, []).extend(found)
         else:
             yield replace(path, score=min(path.score, 0.5) / 10, accepted=False)
-    for ref, own in findings.items():
-        kept = best_and_repeats(weighed_against_rivals(own))
-        yield from (Path.of(ref, finding, {}, verified=True) for finding in kept)
+    for ref, weighed in weighed_against_rivals(findings).items():
+        yield from (Path.of(ref, finding, {}, verified=True) for finding in best_and_repeats(weighed))
 
 
 def _proposal(path: Path, pair: Pair, probe: Probe) -> Proposal:

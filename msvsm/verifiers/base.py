@@ -85,7 +85,7 @@ class Finding:
     inset: bool = False
     boxes: tuple[Region, Region] = (WHOLE_FRAME, WHOLE_FRAME)  # the picture that they share: in the query, in the ref
     trace: Trace | None = None
-    loose: bool = False  # it fits so loosely that other alignments which fit its stretch too speak against it
+    contested: bool = False  # whether lookalikes can come near a copy, so that other such findings speak against it
 
     @property
     def ref_span(self) -> Span:

@@ -43,28 +43,40 @@ class Criteria:
     """The same, for a copy that is covered, see-through or very soft throughout."""
     end_share: float = 0.25
     """An end with less than this share of a copy's log-odds is weighed by itself. Higher trims more."""
+    shot_share: float = 0.35
+    """The same, for a first or last shot as a whole."""
     own_end: float = 0.45
     """The strength that such an end needs."""
     own_shot: float = 0.9
     """And if a cut parts it from the rest, as one parts a talk from its intro."""
     fewest_at_odd_speed: int = 7
     """Pairs that a run needs for its full strength at any speed but 1, since many speeds were tried."""
+    loose_at_odd_speed: float = 0.8
+    """The share of its strength that it then keeps if its fit is loose. Two takes of one pan differ so."""
     fewest_for_slight_speed: int = 6
     """Samples that it takes to tell a speed within a third of 1 from 1."""
+    sharp_fit: float = 1.3
+    """The mean fit from which a run needs no cut at either end."""
     fewest_in_mid_shot: int = 12
-    """Pairs that a run needs for its full strength if it starts or stops in mid-shot, as chance alignments do."""
+    """Below it, the pairs that a run needs for its full strength if it starts or stops in mid-shot."""
+    open_at_both_ends: float = 0.7
+    """The share of its strength that any run keeps if it does both, as the luckiest stretch of two talks does."""
     least_total_fit: float = 3.0
     """The sum of its pairs' fits that a run needs for its full strength. Higher loses shots of one second."""
     loose_fit: float = 1.1
     """The mean fit, up to 2 where changes agree too, below which a run is weighed against other alignments."""
-    rival_cost: float = 0.6
-    """The strength that such a run loses to one that is a copy too. Higher loses damaged copies of slow scenes."""
-    least_rival: float = 0.4
-    """The strength below which another alignment says nothing, since any slow scene has such."""
+    rival_cost: float = 0.22
+    """The strength that a run loses to each of up to two rivals. Higher loses damaged copies in a series."""
+    rival_limits: tuple[float, float, float] = (0.45, 0.9, 1.6)
+    """The strengths from which a rival counts at all, counts in full, and is a copy in its own right."""
     near_miss: float = 0.15
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5
     """Two copies on one alignment that are closer than this are one. Lower notices shorter inserts."""
+    longest_gap: float = 3.0
+    """And up to this, if both move too fast there to be compared."""
+    same_outlines: float = 0.6
+    """The fit that their broadest shapes must then have. Lower overlooks a shot that was replaced."""
     shortest_jump: float = 0.1
     """A change of offset that makes two matches. Lower notices smaller trims."""
     jump_significance: float = 4.0

@@ -1,31 +1,41 @@
-"""Choosing among the findings in one reference that explain the same stretch of the query."""
+"""Weighing and choosing among the findings that explain the same stretch of the query."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from msvsm.support.scores import WHOLE_REPEAT
 from msvsm.verifiers.base import Finding
 from msvsm.verifiers.criteria import CRITERIA
 
 _ANOTHER_MOMENT = 0.4  # seconds between two alignments
+_MOST_RIVALS = 2
+_TWIN_EDGES, _TWIN_SPEED, _TWIN_FIT = 0.7, 0.03, 0.2  # seconds, and shares
 
 
-def weighed_against_rivals(findings: Sequence[Finding]) -> list[Finding]:
-    """The same findings, with the loose ones weakened by the best other alignment of their stretch.
+def weighed_against_rivals(findings: Mapping[str, Sequence[Finding]]) -> dict[str, list[Finding]]:
+    """The same findings of each reference, with the contested ones weakened by their doubtful rivals.
 
-    A damaged copy fits along one alignment alone. Two takes of one camera move fit about as well along many.
+    A damaged copy nearly fits one reference, along one alignment. A take from a series nearly fits many.
     """
+    least, full, sure = CRITERIA.rival_limits
+    doubtful = {ref: [one for one in own if one.contested and one.strength > least] for ref, own in findings.items()}
 
-    def weighed(one: Finding) -> Finding:
-        rivals = (other.strength for other in findings if _same_stretch(one, other) and _differ(one, other))
-        if (rival := max(rivals, default=0)) < CRITERIA.least_rival:
+    def weighed(ref: str, one: Finding) -> Finding:
+        if not (one.contested and least < one.strength < sure + _MOST_RIVALS * CRITERIA.rival_cost):
             return one
-        share = CRITERIA.rival_cost * min(1.0, rival) / max(1.0, one.strength)
-        return replace(one, strength=one.strength * (1 - share))
+        rivals = (
+            max((other.strength for other in others if _is_rival(one, other, elsewhere=where != ref)), default=0)
+            for where, others in doubtful.items()
+        )
+        count = sum(np.interp(rival, (least, full), (0, 1)) for rival in rivals if rival < sure)
+        cost = CRITERIA.rival_cost * min(_MOST_RIVALS, float(count))
+        return replace(one, strength=one.strength - cost * min(1.0, one.strength))
 
-    return [weighed(one) if one.loose else one for one in findings]
+    return {ref: [weighed(ref, one) for one in own] for ref, own in findings.items()}
 
 
 def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
@@ -40,6 +50,23 @@ def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
 def is_news(finding: Finding, known: Iterable[Finding]) -> bool:
     """Whether a finding explains a stretch that none of `known` does, or is a copy that repeats those that do."""
     return all(finding.strength >= 1 and _repeats(finding, one) for one in known if _same_stretch(finding, one))
+
+
+def _is_rival(one: Finding, other: Finding, *, elsewhere: bool) -> bool:
+    if not _same_stretch(one, other):
+        return False
+    return (
+        not _twins(one, other) if elsewhere else one.fit < CRITERIA.loose_fit and not one.still and _differ(one, other)
+    )
+
+
+def _twins(a: Finding, b: Finding) -> bool:
+    """Whether two findings are as alike as those in two encodes of one video, which must not cancel each other."""
+    return bool(
+        np.abs(np.subtract(a.query_span, b.query_span)).max() < _TWIN_EDGES
+        and abs(a.alignment.speed / b.alignment.speed - 1) < _TWIN_SPEED
+        and abs(a.fit - b.fit) < _TWIN_FIT * max(a.fit, b.fit)
+    )
 
 
 def _same_stretch(a: Finding, b: Finding) -> bool:

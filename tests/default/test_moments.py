@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import msvsm
-from footage import FPS, HEIGHT, RATE, WIDTH, drifting, scene, speaker, tune, write_video
+from footage import FPS, HEIGHT, RATE, WIDTH, drifting, frame_at, scene, speaker, tune, write_video
 from msvsm.describe.windows import describe, describe_query
 from msvsm.descriptions.collection import Collection
 from msvsm.media import VideoFile
@@ -185,3 +185,20 @@ def test_other_sound_raises_the_bar_for_a_picture_that_only_looks_alike(film, tm
     alike = Detection("picture", window.span, msvsm.Match("a", "film", 0, 6, 0, 6, score=0.55, still=True))
     [weighed], _ = with_sound_weighed([alike], window, collection, config)
     assert weighed.match.accepted == accepted == (weighed.match.score >= 0.5)
+
+
+def test_short_shots_of_a_pan_are_traced_to_their_own_moments(compare, tmp_path):
+    film = write_video(tmp_path / "film.mp4", drifting(1, 0, 12))
+    found = compare(film, [*drifting(1, 9, 10.5), *scene(5, 0, 8), *drifting(1, 2, 3.5)])
+    assert [(match.speed, match.ref_start) for match in found] == pytest.approx(np.array([(1, 9), (1, 2)]), abs=0.15)
+
+
+def test_a_whip_pan_inside_a_copy_does_not_split_it(compare, tmp_path):
+    def at(time):
+        fast = np.clip(time - 5, 0, 2)
+        light = 0.55 + 0.45 * np.sin(np.linspace(0, 5, WIDTH) + 2 * fast)[:, None]
+        return (frame_at(1 + int(60 * fast) % 4 * (0 < fast < 2), time / 4) * light).astype(np.uint8)
+
+    film = write_video(tmp_path / "film.mp4", [at(n / FPS) for n in range(12 * FPS)])
+    found = compare(film, [at(n / FPS + 0.02) for n in range(12 * FPS)])
+    assert spans(found) == pytest.approx(np.array([[0, 12]]), abs=0.3)

@@ -1,5 +1,7 @@
 """The verifiers under detectors and matchers that know nothing of them, and their training."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -108,10 +110,24 @@ def test_trained_weights_find_a_copy_and_refute_a_lookalike(videos, tmp_path, mo
 
 
 @pytest.mark.parametrize(
-    ("loose", "offset", "start", "stands"),
-    [(True, 2, 0, False), (True, 0.1, 0, True), (True, 2, 6, True), (False, 2, 0, True)],
+    ("ref", "rival", "stands"),
+    [
+        ("a", {"alignment": Alignment(2, 1)}, False),
+        ("a", {"alignment": Alignment(0.1, 1)}, True),
+        ("a", {"alignment": Alignment(2, 1), "query_span": Span(6, 11)}, True),
+        ("b", {"query_span": Span(1, 4)}, False),
+        ("b", {"query_span": Span(1, 4), "strength": 3}, True),
+        ("b", {"query_span": Span(1, 4), "contested": False}, True),
+        ("b", {"alignment": Alignment(7, 1), "strength": 1.2}, True),  # another encode of the same video
+    ],
 )
-def test_a_loose_fit_falls_to_another_alignment_of_its_own_stretch(loose, offset, start, stands):
-    found = Finding(Alignment(0, 1), Span(0, 5), 1.2, loose=loose)
-    weighed, _ = weighed_against_rivals([found, Finding(Alignment(offset, 1), Span(start, start + 5), 0.9)])
-    assert (weighed.strength >= 1) == stands
+def test_a_doubtful_finding_falls_to_a_doubtful_rival_for_its_own_stretch(ref, rival, stands):
+    found = Finding(Alignment(0, 1), Span(0, 5), 1.2, fit=0.8, contested=True)
+    findings = {"a": [found], "b": []}
+    findings[ref].append(replace(found, **{"strength": 0.9} | rival))
+    assert (weighed_against_rivals(findings)["a"][0].strength >= 1) == stands
+
+
+def test_a_close_fit_is_not_weakened_by_other_moments_of_its_own_reference():
+    found = Finding(Alignment(0, 1), Span(0, 5), 1.2, fit=1.6, contested=True)
+    assert weighed_against_rivals({"a": [found, replace(found, alignment=Alignment(2, 1))]})["a"][0] == found

@@ -12,14 +12,15 @@ from msvsm.errors import DataError, StorageError
 
 def train_verifier(
     series: Annotated[
-        list[Path], typer.Argument(help="Each a video, or a folder of videos that look alike and are no copies.")
+        list[Path],
+        typer.Argument(help="Each a video, or a folder of videos that look alike. Nothing in it may repeat."),
     ],
     out: Annotated[Path, typer.Option(help="The .npz file to write; name it in the verifier's `weights`.")],
     work: Annotated[
         Path, typer.Option(help="A new folder for the copies that it makes. A stopped run resumes from it.")
     ],
     rounds: Annotated[
-        int, typer.Option(min=1, help="Each searches with the last one's weights, and trains on all.")
+        int, typer.Option(min=1, help="Each searches with the last one's weights. The last fits only runs.")
     ] = 2,
     batches: Annotated[int, typer.Option(min=1, help="The most batches of eight pieces to take from one series.")] = 5,
     seed: Annotated[int, typer.Option(help="Decides the pieces and the edits.")] = 0,
@@ -32,6 +33,7 @@ def train_verifier(
     """
     from msvsm.media import VideoFile
     from msvsm.media.files import find
+    from msvsm.verifiers.pixels.decision import load_decision
     from msvsm.work.jobs import Workers
     from msvsm_eval.verifier.batches import plan_batches
     from msvsm_eval.verifier.fitting import fit_decision
@@ -50,8 +52,12 @@ def train_verifier(
     recordings, weights = [], None
     with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
         for number in range(1, rounds + 1):
-            recordings += record_all(planned, weights, work.absolute() / "features", workers, problems)
-            decision, summary = fit_decision(recordings)
+            latest = record_all(planned, weights, work.absolute() / "features", workers, problems)
+            recordings += latest
+            if weights and number == rounds:  # runs are best learnt as the final networks for moments cut them
+                decision, summary = fit_decision(latest, load_decision(weights).moment)
+            else:
+                decision, summary = fit_decision(recordings)
             decision.save(path := work.absolute() / f"round {number}.npz")
             weights = str(path)
             say(f"Round {number}: {summary}")

@@ -16,7 +16,7 @@ from msvsm.errors import DataError
 from msvsm.verifiers.pixels.decision import Decision, Networks
 from msvsm_eval.verifier.recording import Recording
 
-FALSE_RUNS = 0.012
+FALSE_RUNS = 0.02
 """The share of the runs among lookalikes that the threshold lets pass, in batches that were not trained on."""
 
 _MOST_ROWS = 300_000
@@ -24,21 +24,25 @@ _FEWEST_RUNS = 50
 _FOLDS = 4
 
 
-def fit_decision(recordings: Sequence[Recording]) -> tuple[Decision, str]:
-    """The networks and threshold that these recordings give, and a line that says how well they do."""
+def fit_decision(recordings: Sequence[Recording], moment: Networks | None = None) -> tuple[Decision, str]:
+    """The networks and threshold that these recordings give, and a line that says how well they do.
+
+    Given the networks for `moment`s, it fits only those for runs.
+    """
     labels = np.array([label for one in recordings for label in one.run_labels])
     if min(labels.sum(), len(labels) - labels.sum()) < _FEWEST_RUNS:
         raise DataError(f"these videos give fewer than {_FEWEST_RUNS} copies or lookalikes to learn from; add more")
-    moments = np.concatenate([table for one in recordings for table in one.moments], dtype=np.float32)
-    moment_labels = np.concatenate([own for one in recordings for own in one.moment_labels])
-    moment = fit_networks(moments, moment_labels, count=2, hidden=32, decay=0.01, epochs=10)
+    if moment is None:
+        moments = np.concatenate([table for one in recordings for table in one.moments], dtype=np.float32)
+        moment_labels = np.concatenate([own for one in recordings for own in one.moment_labels])
+        moment = fit_networks(moments, moment_labels, count=2, hidden=32, decay=0.01, epochs=10)
     runs = np.array([run.with_odds(moment.odds(run.table)) for one in recordings for run in one.runs])
     folds = np.array([crc32(one.batch.encode()) % _FOLDS for one in recordings for _ in one.runs])
     fit = partial(fit_networks, hidden=32, decay=0.5, epochs=15)
     unseen = np.zeros(len(runs))
     for fold in np.unique(folds):
         unseen[folds == fold] = fit(runs[folds != fold], labels[folds != fold], count=2).odds(runs[folds == fold])
-    threshold, run = np.quantile(unseen[labels == 0], 1 - FALSE_RUNS), fit(runs, labels, count=6)
+    threshold, run = np.quantile(unseen[labels == 0], 1 - FALSE_RUNS), fit(runs, labels, count=10)
     found = np.mean(unseen[labels == 1] > threshold)
     copies, others = int(labels.sum()), int(np.sum(labels == 0))
     summary = f"of {copies:,} runs of copies {found:.1%} pass, and {FALSE_RUNS:.1%} of {others:,} others"

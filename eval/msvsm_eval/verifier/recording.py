@@ -27,7 +27,8 @@ from msvsm.verifiers.base import Finding, Proposal
 from msvsm.verifiers.pixels import Pixels
 from msvsm.verifiers.pixels.decision import Decision
 from msvsm.verifiers.pixels.grid import correlation
-from msvsm.verifiers.pixels.measures import Moments, Run
+from msvsm.verifiers.pixels.measures import Moments
+from msvsm.verifiers.pixels.runs import Run
 from msvsm.work.jobs import Failure, Job, Step, Workers
 from msvsm_eval.verifier.batches import Batch, Truth
 
@@ -40,7 +41,7 @@ _SAME_FRAME = 0.995  # the same, for two frames of one video
 _CALM = 0.1
 _UNREGISTERED = 0.15  # and that below which a pair of a copy shows only that its registration failed
 # Of the runs between an edited copy and a lookalike, one in so many is kept. Most real queries are unedited.
-_EDITED_LOOKALIKES = 4
+_EDITED_LOOKALIKES = 12
 _OTHER_WAYS_EVERY = 3  # of the queries, one in so many is also stored, and then searched with and searched for
 
 
@@ -137,7 +138,7 @@ class _RecordingDecision(Decision):
 
     def moment_odds(self, moments: Moments) -> Floats:
         labels = self._labels(moments)
-        known = ~np.isnan(labels) & ~np.logical_or(*moments.aligned.blank)
+        known = ~np.isnan(labels) & ~moments.aligned.either_blank
         self._recording.moments.append(moments.table[known].astype(np.float16))
         self._recording.moment_labels.append(labels[known])
         return super().moment_odds(moments)

@@ -14,6 +14,7 @@ from pydantic import Field
 from msvsm.matchers.base import Matcher, Path, Probe
 from msvsm.matchers.lines.candidates import Candidate
 from msvsm.timing.alignment import Speeds
+from msvsm.verifiers.rivals import weighed_against_rivals
 
 _FAILURES_A_REFERENCE = 3
 _SECONDS_A_DRIFT = 6.0  # of a query, for each line whose pose moves that is verified
@@ -65,8 +66,8 @@ class Lines(Matcher):
             ]:
                 candidates[ref].follow(line, may_move=True)
         bar = _bar(probe.collection_seconds) if self.adaptive else 1.0
-        for candidate in candidates.values():
-            yield from candidate.paths(bar)
+        for ref, weighed in weighed_against_rivals({ref: one.findings for ref, one in candidates.items()}).items():
+            yield from candidates[ref].paths(weighed, bar)
 
 
 def _bar(collection_seconds: float) -> float:

@@ -15,7 +15,7 @@ from msvsm.timing.alignment import Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import within
 from msvsm.verifiers.base import Finding, Proposal
-from msvsm.verifiers.rivals import best_and_repeats, is_news, weighed_against_rivals
+from msvsm.verifiers.rivals import best_and_repeats, is_news
 
 _MARGIN = 5.0  # seconds of the query by which a copy often outlasts its hits
 _SHORTEST_DRIFT, _DRIFT_VOTES = 3.0, 0.7  # seconds, and the share of the sure votes, that a moving pose needs
@@ -32,7 +32,7 @@ class Candidate:
         self._sure_votes = sure_votes
         self._tolerance = max(0.1, spacing_of(self._pair.ref_times[:100], 1.0))
         self._pool = HitPool(hits, probe.times, self._pair.ref_times, self._tolerance, speeds)
-        self._findings: list[Finding] = []
+        self.findings: list[Finding] = []
         self._voters: list[Floats] = []  # for each finding, the pairs of times that led to it
         self._verified = False
         self.line: Line | None = None
@@ -47,7 +47,7 @@ class Candidate:
         pool = self._pool
         if not (self._verified and pool.hits.pose.size):
             return None
-        copies = [one.query_span for one in self._findings if one.strength >= 1]
+        copies = [one.query_span for one in self.findings if one.strength >= 1]
         among = np.ones(len(pool.hits), bool)
         for span in (span for span in copies if span.seconds > _LONGEST_PAUSE):
             among &= ~within(pool.query_times, span)
@@ -70,19 +70,19 @@ class Candidate:
             findings = [self._by_votes(line)]
         else:
             pool.left[rivals] = False
-        known = [one for one in self._findings if one.strength >= 1]
+        known = [one for one in self.findings if one.strength >= 1]
         copies = [one for one in findings if one.strength >= 1]
         for copy in copies:
             pool.explain(line, copy.query_span, copy.ref_span)
-        self._findings += findings
+        self.findings += findings
         self._voters += [pool.pairs(line.members)] * len(findings)
         news = any(is_news(copy, known) for copy in copies)
         self.failures += not news
         return news
 
-    def paths(self, bar: float) -> Iterator[Path]:
-        """All that was found, where a copy needs a strength of `bar`."""
-        scaled = [replace(one, strength=one.strength / bar) for one in weighed_against_rivals(self._findings)]
+    def paths(self, weighed: list[Finding], bar: float) -> Iterator[Path]:
+        """All that was found, given its `findings` as they were `weighed`, where a copy needs a strength of `bar`."""
+        scaled = [replace(one, strength=one.strength / bar) for one in weighed]
         voters = {id(finding): own for finding, own in zip(scaled, self._voters, strict=True)}
         for finding in best_and_repeats(scaled):
             yield Path.of(self._pair.ref, finding, {"coarse": voters[id(finding)]}, verified=self._verified)

@@ -17,6 +17,8 @@ _NEAR = 1.5  # tolerances from a line, within which a hit is a member
 _KIN_SHARE = 0.3  # of a vote, for a hit of the line's pose that is off the line; a still scene has many
 _QUERY_MARGIN, _REF_MARGIN = 0.3, 2.0  # seconds beyond a copy in which it uses up hits
 _LONGEST_GAP = 12.0  # seconds of the query without a hit that end a line
+_SHORT_SHOT = 2.0  # seconds
+_NORMAL_SPEED = Speeds(1, backwards=False)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class HitPool:
 
     def line_of_any_pose(self, among: np.ndarray) -> Line:
         """The line at normal speed with the most votes `among` some hits, whatever their poses."""
-        return self._line_among(among, Speeds(1, backwards=False))
+        return self._line_among(among, _NORMAL_SPEED)
 
     def _line_among(self, kin: np.ndarray, speeds: Speeds) -> Line:
         # A sample that matches all along a still shot says little about time, so its hits share one vote.
@@ -62,10 +64,18 @@ class HitPool:
         members = members[np.argsort(self.query_times[members], kind="stable")]
         runs = np.split(members, 1 + np.flatnonzero(np.diff(self.query_times[members]) > _LONGEST_GAP))
         members = max(runs, key=lambda run: self.hits.score[run].sum())
-        span = Span(*self.query_times[members[[0, -1]]].tolist())
+        shots = np.split(members, 1 + np.flatnonzero(np.diff(self.query_times[members]) > _SHORT_SHOT))
+        if alignment.speed != 1 and len(shots) == 2 and max(self._span(one).seconds for one in shots) < _SHORT_SHOT:
+            # Some line runs through any two short shots of a montage.
+            shot = self._span(max(shots, key=self.votes)).padded(_SHORT_SHOT / 2)
+            return self._line_among(kin[within(self.query_times[kin], shot)], _NORMAL_SPEED)
+        span = self._span(members)
         kin = kin[within(self.query_times[kin], span.padded(_LONGEST_GAP / 3))]
         votes = self.votes(members)
         return Line(members, kin, alignment, span, votes + _KIN_SHARE * (self.votes(kin) - votes))
+
+    def _span(self, members: np.ndarray) -> Span:
+        return Span(*self.query_times[members[[0, -1]]].tolist())
 
     def explain(self, line: Line, query_span: Span, ref_span: Span) -> None:
         """Use up the hits of a copy. Those of its pose elsewhere in the reference stay: they may be a repeat."""

@@ -21,7 +21,7 @@ from msvsm.verifiers.pixels.tracking import track
 _FRAME_PIXELS = 320 * 180  # as `keypoints` reads them, so that a frame is shrunk only once
 _RATE, _QUERY_RATE = 3, 12  # frames a second
 _MARGIN, _REF_MARGIN = 5.0, 2.0  # seconds that are looked at beyond a proposal, and in the reference beyond that
-_PROMISING = 0.7  # the strength from which a finding that reaches the end of those is followed further
+_PROMISING = 0.55  # the strength from which a finding that reaches the end of those is followed further
 
 
 class Pixels(Verifier):

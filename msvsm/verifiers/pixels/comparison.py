@@ -47,6 +47,7 @@ class FrameComparison(Comparison):
         # Any sum of products of frames, changes included, can be read from these three tables.
         self._across, self._of_query, self._of_ref = seen @ known.T, seen @ seen.T, known @ known.T
         steps = _energy(self._of_ref, np.arange(len(known) - 1), np.arange(1, len(known)))
+        self.ref_steps = np.r_[0, steps / 2]  # like `cuts`, each frame's unlikeness to the one before
         self._noise = np.clip(np.median(steps) / 2, *_NOISE)
         self.cuts = np.r_[0, _energy(self._of_query, np.arange(len(seen) - 1), np.arange(1, len(seen))) / 2]
 

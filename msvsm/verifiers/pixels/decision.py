@@ -14,7 +14,8 @@ import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.errors import ConfigError
-from msvsm.verifiers.pixels.measures import Moments, Run
+from msvsm.verifiers.pixels.measures import Moments
+from msvsm.verifiers.pixels.runs import Run
 
 SHIPPED = Path(__file__).with_name("decision.npz")
 _ODDS_A_STRENGTH = 3.0  # log-odds; sets how fast scores rise past 0.5

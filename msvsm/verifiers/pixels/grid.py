@@ -22,6 +22,8 @@ Values = NDArray[np.float32]
 COARSE, FINE = (48, 36), (96, 72)  # the most cells across and down
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
 _NARROWEST = 7  # cells
+_BLACK, _LIT_SHARE = 24, 0.65
+_OUTLINES = 8  # so many fit across a frame
 _MARGIN = 0.75 / np.array([64, 48])  # of the frame: a border's edge would look the same in any two videos
 _LEAST_INSIDE = 0.3  # of the cells
 _SMOOTHING, _SURROUNDINGS = 0.7, 3.0  # cells: against aliasing, and over which brightness and contrast are evened out
@@ -69,6 +71,13 @@ class Grid:
         within = ((landed > query_box[:2]) & (landed < query_box[2:])).all(axis=-1)
         return replace(self, mask=within.reshape(*within.shape[:-1], height, width).astype(np.float32))
 
+    def without_black(self, frames: Frames, homographies: Floats) -> Grid:
+        """This grid, for each frame, less the black around a filmed screen. A frame that is mostly dark stays whole."""
+        black = self._sampled(frames, homographies) < _BLACK
+        lit = (blurred(black.astype(np.float32), 1.0) < 0.05) * self.mask
+        enough = lit.sum(axis=(1, 2), keepdims=True) > _LIT_SHARE * self.mask.sum(axis=(-2, -1), keepdims=True)
+        return replace(self, mask=np.where(enough, lit, self.mask))
+
     def halved(self) -> Grid:
         """Half as fine, so that registration reaches twice as far."""
         return replace(self, mask=self.mask[..., ::2, ::2]) if min(self.shape) >= 2 * _NARROWEST else self
@@ -78,6 +87,25 @@ class Grid:
 
         A query's frames come with a homography, or with one each. A reference's come with none.
         """
+        smooth = self._sampled(frames, homographies)
+        if self.mask.ndim == 2:
+            surroundings = blurred(smooth, _SURROUNDINGS)
+        else:  # an edge that moves would leave a halo that moves
+            surroundings = blurred(smooth * self.mask, _SURROUNDINGS) / (blurred(self.mask, _SURROUNDINGS) + 1e-6)
+        detail = (smooth - surroundings) * self.mask
+        energy = blurred(detail**2, _SURROUNDINGS)
+        overall = energy.mean(axis=(1, 2), keepdims=True)
+        detail /= np.sqrt(energy + _FLAT_SHARE * overall + _FLAT_ENERGY)
+        length = np.sqrt(correlation(detail, detail))[:, None, None]
+        return detail * ((overall > CRITERIA.blank_detail**2) / (length + 1e-9)).astype(np.float32)
+
+    def outlines(self, frames: Frames, homographies: Floats | None = None) -> Values:
+        """As `detail`, for only the broadest shapes of light and dark, which outlast fast motion."""
+        broad = blurred(self._sampled(frames, homographies), self.shape[1] / _OUTLINES)
+        broad = (broad - broad.mean(axis=(1, 2), keepdims=True)) * self.mask
+        return broad / (np.sqrt(correlation(broad, broad))[:, None, None] + np.float32(1))
+
+    def _sampled(self, frames: Frames, homographies: Floats | None) -> Values:
         height, width = self.shape
         finer = 2 if max(width, height) <= max(COARSE) else 1  # samples a cell; a fine grid is as fine as the frames
         size = finer * width, finer * height
@@ -86,13 +114,7 @@ class Grid:
         sampled = np.empty((len(frames), *size[::-1]), np.uint8)
         for frame, matrix, out in zip(frames, matrices, sampled, strict=True):
             cv2.warpPerspective(frame, matrix, size, out, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
-        smooth = blur(height, _SMOOTHING, finer) @ (sampled.astype(np.float32) @ blur(width, _SMOOTHING, finer).T)
-        detail = (smooth - blurred(smooth, _SURROUNDINGS)) * self.mask
-        energy = blurred(detail**2, _SURROUNDINGS)
-        overall = energy.mean(axis=(1, 2), keepdims=True)
-        detail /= np.sqrt(energy + _FLAT_SHARE * overall + _FLAT_ENERGY)
-        length = np.sqrt(correlation(detail, detail))[:, None, None]
-        return detail * ((overall > CRITERIA.blank_detail**2) / (length + 1e-9)).astype(np.float32)
+        return blur(height, _SMOOTHING, finer) @ (sampled.astype(np.float32) @ blur(width, _SMOOTHING, finer).T)
 
 
 def correlation(seen: Values, targets: Values) -> Floats:

@@ -18,9 +18,10 @@ from msvsm.verifiers.criteria import CRITERIA
 from msvsm.verifiers.localisation import rises
 from msvsm.verifiers.pixels.decision import Decision
 from msvsm.verifiers.pixels.grid import correlation
-from msvsm.verifiers.pixels.measures import Aligned, Moments, measure_moments, measure_run
+from msvsm.verifiers.pixels.measures import Aligned, Moments, measure_moments
 from msvsm.verifiers.pixels.presence import presence
 from msvsm.verifiers.pixels.registration import Registration
+from msvsm.verifiers.pixels.runs import measure_run
 
 MOTION = 8  # measures
 _LEAST_ODDS = 1.0  # that a run must gather to be weighed at all
@@ -29,6 +30,7 @@ _POOR_COPY, _CLEAN_COPY = 0.5, 0.85  # correlations
 _CUT_LIKENESS = 0.5  # the correlation of two samples of a reference below which a cut may lie between them
 _LEAST_CUT, _PLAIN_CUT, _CUT_CONTRAST = 0.25, 0.7, 1.5  # unlikeness of two frames; and its ratio to those around
 _UNLIKE = 0.3  # the share of a run's likeness below which a pair shows something else
+_STILL_ALIKE = 0.5  # and that from which a pair beside a run is of the same shot
 _NEAR_THE_END = 0.5  # seconds
 
 
@@ -70,22 +72,32 @@ class Judge:
         for first, last in rises(gains, float(patience), _LEAST_ODDS):
             if (run := self._run(moments, alignment, first, last)) and run.strength >= 1:
                 trimmed = self._without_doubtful_ends(moments, odds, alignment, first, last)
-                run = run if trimmed == (first, last) else self._run(moments, alignment, *trimmed)
+                whole, run = run, run if trimmed == (first, last) else self._run(moments, alignment, *trimmed)
+                # The core was picked for its odds, so they are no further evidence unless its fit is sharp.
+                if run and (run.strength < whole.strength or run.fit < CRITERIA.sharp_fit):
+                    run = replace(run, strength=whole.strength)
             found += [run] if run else []
-        return _bridged(found)
+        return found
 
     def _without_doubtful_ends(
         self, moments: Moments, odds: Floats, alignment: Alignment, first: int, last: int
     ) -> tuple[int, int]:
         """A sure copy does not speak for an end that is much less sure, least of all if that is another shot."""
-        blank = np.logical_or(*moments.aligned.blank)
+        blank = moments.aligned.either_blank
         own = np.where(blank, 0, odds)[first : last + 1]
         gains = own - min(CRITERIA.surest_moment, CRITERIA.end_share * np.quantile(own, 0.9))
         if not (cores := rises(gains, np.inf, _LEAST_ODDS)):
             return first, last
         core_first, core_last = first + cores[0][0], first + cores[-1][1]
-        unlike = (moments.likeness < _UNLIKE * np.median(moments.likeness[core_first : core_last + 1])) & ~blank
         steps = correlation(moments.aligned.ref[1:], moments.aligned.ref[:-1])
+        if len(cuts := core_first + np.flatnonzero(steps[core_first:core_last] < _CUT_LIKENESS)):
+            # A few lucky moments must not carry the core over a cut, into a shot that is much less sure.
+            least = CRITERIA.shot_share * np.quantile(own, 0.9)
+            core_first = cuts[0] + 1 if odds[first : cuts[0] + 1].mean() < least else core_first
+            core_last = (
+                cuts[-1] if core_first <= cuts[-1] and odds[cuts[-1] + 1 : last + 1].mean() < least else core_last
+            )
+        unlike = (moments.likeness < _UNLIKE * np.median(moments.likeness[core_first : core_last + 1])) & ~blank
 
         def stands(start: int, end: int, step: int) -> bool:
             if end - start < _FEWEST_PAIRS or not (run := self._run(moments, alignment, start, end)):
@@ -101,7 +113,7 @@ class Judge:
     def _run(self, moments: Moments, alignment: Alignment, first: int, last: int) -> Finding | None:
         """The finding that some consecutive pairs make. None if too few of them show anything."""
         aligned, pairs = moments.aligned, slice(first, last + 1)
-        if (shown := np.count_nonzero(~np.logical_or(*aligned.blank)[pairs])) < _FEWEST_PAIRS:
+        if (shown := np.count_nonzero(~aligned.either_blank[pairs])) < _FEWEST_PAIRS:
             return None
         times, step = alignment.query_time(aligned.ref_times), spacing_of(aligned.ref_times, 1 / 3) / alignment.speed
         # The reference starts at its first sample, and its last sample lasts a step.
@@ -110,29 +122,35 @@ class Judge:
         cuts = [self._cut_between(beyond[n], beyond[n + 1]) for n in (first, last + 1)]
         ends = (edges[n] if cut is None else cut for n, cut in zip((first, last + 1), cuts, strict=True))
         span = self.proposal.clipped(alignment, Span(*sorted(map(float, ends))))
-        circumstances = self._circumstances(alignment, span, sum(cut is not None for cut in cuts))
-        strength = self.decision.strength(measure_run(moments, first, last, circumstances), moments, pairs)
-        if alignment.speed != 1 and shown < CRITERIA.fewest_at_odd_speed:
-            strength *= shown / CRITERIA.fewest_at_odd_speed
-        beside = [n for n, cut in zip((first - 1, last + 1), cuts, strict=True) if cut is None and 0 <= n < len(times)]
-        if (moments.likeness[beside] > _UNLIKE * np.median(moments.likeness[pairs])).any():
-            strength *= min(1.0, shown / CRITERIA.fewest_in_mid_shot)
-        still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
-        fit = float(np.mean((moments.likeness * (1 + moments.telling))[pairs]))
+        bounded = min(2, sum(cut is not None for cut in cuts) + self._ends_of_videos(alignment, span))
+        run = measure_run(moments, first, last, self._circumstances(alignment, span, bounded))
+        fit, beside = moments.fit(pairs), moments.beside(first, last)
+        open_ends = max(2 - bounded, int(np.sum(beside > _STILL_ALIKE)))
+        strength = self.decision.strength(run, moments, pairs) * _plausibility(alignment, fit, shown, open_ends)
         strength *= float(np.clip(fit * (last + 1 - first) / CRITERIA.least_total_fit, 0, 1))
-        pose, loose = self.registration, self.by_changes and not still and fit < CRITERIA.loose_fit
+        still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
+        pose = self.registration
         return Finding(
-            alignment, span, strength, fit, bool(still), pose.mirrored, pose.inset, pose.shared(), loose=loose
+            alignment,
+            span,
+            strength,
+            fit,
+            bool(still),
+            pose.mirrored,
+            pose.inset,
+            pose.shared(),
+            contested=self.by_changes,
         )
 
-    def _circumstances(self, alignment: Alignment, span: Span, cuts: int) -> list[float]:
-        """A copy starts and ends at cuts, at a usual speed. A chance alignment of two takes fades in and out."""
+    def _ends_of_videos(self, alignment: Alignment, span: Span) -> int:
+        """Whether a query or a reference ends with a run depends on how it was cut, so both count as cuts do."""
         ref_span, window = alignment.ref_span(span), self.proposal.window
         query_ends = span.start < window.start + _NEAR_THE_END, span.end > window.end - _NEAR_THE_END
         ref_ends = ref_span.start < _NEAR_THE_END, ref_span.end > self.proposal.ref_seconds - _NEAR_THE_END
+        return int(sum(query_ends) + sum(ref_ends))
+
+    def _circumstances(self, alignment: Alignment, span: Span, bounded: int) -> list[float]:
         odd_speed = abs(math.log(abs(alignment.speed)))
-        # Whether a query or a reference ends there depends on how it was cut, so those count as one.
-        bounded = min(2, cuts + sum(query_ends) + sum(ref_ends))
         return [
             bounded,
             odd_speed > 1e-6,
@@ -154,22 +172,15 @@ class Judge:
         return float(between[cuts.argmax()]) if cuts.max() >= min(_PLAIN_CUT, _CUT_CONTRAST * usual) else None
 
 
-def _bridged(findings: list[Finding]) -> list[Finding]:
-    """With copies made one that only a flicker parts, such as a transition that the two caught at other moments."""
-    joined: list[Finding] = []
-    for one in sorted(findings, key=lambda one: one.query_span):
-        last = joined[-1] if joined else None
-        if (
-            last
-            and min(last.strength, one.strength) >= 1
-            and one.query_span.start - last.query_span.end < CRITERIA.shortest_gap
-        ):
-            span, surer = (
-                Span(last.query_span.start, one.query_span.end),
-                max(joined.pop(), one, key=lambda one: one.strength),
-            )
-            one = replace(
-                surer, query_span=span, fit=(last.weight + one.weight) / span.seconds, still=last.still and one.still
-            )
-        joined.append(one)
-    return joined
+def _plausibility(alignment: Alignment, fit: float, pairs: int, open_ends: int) -> float:
+    """A copy starts and ends at cuts, at a usual speed. A chance alignment of two takes fades in and out, at any.
+
+    The networks underrate this, since they also learn from parts of copies, and from many at odd speeds.
+    """
+    share = CRITERIA.open_at_both_ends if open_ends > 1 else 1.0
+    if open_ends and fit < CRITERIA.sharp_fit:
+        share *= min(1.0, pairs / CRITERIA.fewest_in_mid_shot)
+    if alignment.speed != 1:
+        share *= min(1.0, pairs / CRITERIA.fewest_at_odd_speed)
+        share *= CRITERIA.loose_at_odd_speed if fit < CRITERIA.loose_fit else 1
+    return share

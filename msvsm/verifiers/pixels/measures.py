@@ -1,4 +1,4 @@
-"""What is measured of each aligned pair of frames, and of a run of them, for `decision` to weigh.
+"""What is measured of each aligned pair of frames, for `decision` to weigh.
 
 Looking alike proves little in a series, where all frames do. So most measures ask other things. Do the two change
 in the same way, above all where either changes most? Is this pair closer than each is to the other's other moments?
@@ -7,20 +7,17 @@ Is what differs spread thinly, as a codec's noise is, or gathered in one place?
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.verifiers.pixels.grid import Values, blurred
+from msvsm.verifiers.pixels.patches import NOISE, PATCH, log_energy, patch_mean, patch_quantiles, patches
 
 LAGS = (1, 3)  # in pairs
-_NOISE = 0.002  # energy, of a cell of variance 1, that the codecs add to any change
-_PATCH = 3  # cells along a side of the patches in which local energies are taken
 _QUERY_ENERGY, _REF_ENERGY = 4, 5  # columns of a step's measures
 _CUT, _CUT_CONTRAST = 0.0, 0.7  # the log of a step's energy at a cut, and by how much it exceeds the next step's
-_WRONG_OFFSETS = 24
 _OTHER_MOMENT = 0.9  # seconds from which a frame is another moment, rather than a neighbour
 _ACTIVE = 0.02  # the energy of a change, in the patch where it is largest, that is half way to plain
 
@@ -42,6 +39,10 @@ class Aligned(NamedTuple):
         """Which of the query's frames show nothing, and which of the reference's."""
         return np.all(self.query == 0, axis=(1, 2)), np.all(self.ref == 0, axis=(1, 2))
 
+    @property
+    def either_blank(self) -> np.ndarray:
+        return np.logical_or(*self.blank)
+
 
 class Moments(NamedTuple):
     """The measures of each pair. `table` is (pairs, measures); the other fields are drawn from it."""
@@ -51,20 +52,15 @@ class Moments(NamedTuple):
     likeness: Floats  # the correlation of the two frames
     telling: Floats  # 0..1: how plainly the step to this pair changed both, and alike
 
+    def fit(self, pairs: slice) -> float:
+        """The mean likeness of some pairs, which counts up to double where their changes agree too."""
+        return float(np.mean((self.likeness * (1 + self.telling))[pairs]))
 
-class Run(NamedTuple):
-    """The measures of consecutive pairs: of each that shows something, and of all together."""
-
-    table: Floats
-    telling: Floats
-    overall: Floats
-
-    def with_odds(self, odds: Floats) -> Floats:
-        """One row of measures, given each pair's log-odds of being a copy."""
-        sure, told = np.sum(odds * self.telling), self.telling.sum()
-        summary = [np.log(len(odds)), odds.mean(), *np.quantile(odds, (0.1, 0.5, 0.9)), np.arcsinh(odds.sum())]
-        summary += [np.log1p(told), np.arcsinh(sure), sure / (1 + told)]
-        return np.r_[summary, self.table.mean(axis=0), self.overall]
+    def beside(self, first: int, last: int) -> Floats:
+        """The likeness of the two pairs just outside a run, as shares of its own, the lower first. 0 for none."""
+        outside = self.likeness[[n for n in (first - 1, last + 1) if 0 <= n < len(self.likeness)]]
+        shares = np.clip(outside / (abs(np.median(self.likeness[first : last + 1])) + 0.05), 0, 1.2)
+        return np.sort(np.r_[shares, 0, 0])[-2:]
 
 
 def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
@@ -75,11 +71,12 @@ def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
     scale = np.sqrt(cells, dtype=np.float32)[:, None, None]
     query, ref, weights = aligned.query * scale, aligned.ref * scale, patches(masks)
     own, theirs, shared = patches(query * query), patches(ref * ref), patches(query * ref)
-    likeness = _mean(shared, weights)
+    likeness = patch_mean(shared, weights)
     residual = own + theirs - 2 * shared
-    columns = [likeness, _log(1 - likeness), *_log(_quantiles(blurred(residual, 0.7), weights))]
-    columns += _quantiles(shared / np.sqrt(own * theirs + 0.05), weights * (theirs > 0.2), (0.1, 0.5, 0.9))
-    columns += [_log(blurred(np.minimum(own, theirs) - shared, 0.7).max(axis=(1, 2)))]  # each has its own detail there
+    columns = [likeness, log_energy(1 - likeness), *log_energy(patch_quantiles(blurred(residual, 0.7), weights))]
+    columns += patch_quantiles(shared / np.sqrt(own * theirs + 0.05), weights * (theirs > 0.2), (0.1, 0.5, 0.9))
+    each_its_own = np.minimum(own, theirs) - shared
+    columns += [log_energy(blurred(each_its_own, 0.7).max(axis=(1, 2)))]
     telling = np.zeros(count)
     for lag in LAGS:
         steps = np.zeros((count + lag, len(_STILL_STEP)))
@@ -102,36 +99,11 @@ def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
     columns += _against_other_moments(aligned, likeness)
     columns += [np.log(cells), np.minimum(aligned.lateness, 0.3), np.full(count, float(aligned.moving))]
     columns += _broad(patches(query), patches(ref), patches(masks) > 0.9, by_changes=by_changes)
-    columns += [*np.log(aligned.contrasts + 0.5), *(_log(_mean(patches(side) ** 2, weights)) for side in (query, ref))]
-    return Moments(aligned, np.column_stack(columns), likeness, telling)
-
-
-def measure_run(moments: Moments, first: int, last: int, circumstances: list[float]) -> Run:
-    """The measures of the pairs from `first` to `last`. `circumstances` are further ones, of the run as a whole."""
-    aligned, (query_blank, ref_blank) = moments.aligned, moments.aligned.blank
-    shown = first + np.flatnonzero(~(query_blank | ref_blank)[first : last + 1])
-    masks = np.broadcast_to(aligned.mask, aligned.query.shape)[shown]
-    scale = np.sqrt(masks.sum(axis=(1, 2), keepdims=True))
-    query, ref, seen = aligned.query[shown] * scale, aligned.ref[shown] * scale, masks.sum(axis=0).clip(1)
-    usual_query, usual_ref, weights = (
-        query.sum(axis=0) / seen,
-        ref.sum(axis=0) / seen,
-        patches(masks.mean(axis=0)[None]),
-    )
-    circumstances = circumstances + _beyond_chance(patches(query), patches(ref))
-    # What stays is the set, with any logo. What departs from it is the action, which no other take has.
-    query, ref = (query - usual_query) * masks, (ref - usual_ref) * masks
-    own, theirs, shared = (patches((a * b).mean(axis=0)[None]) for a, b in ((query, query), (ref, ref), (query, ref)))
-    local = shared / np.sqrt((own + _NOISE) * (theirs + _NOISE))
-    action: list[Floats] = [
-        _mean(shared, weights) / np.sqrt((_mean(own, weights) + _NOISE) * (_mean(theirs, weights) + _NOISE))
+    columns += [
+        *np.log(aligned.contrasts + 0.5),
+        *(log_energy(patch_mean(patches(side) ** 2, weights)) for side in (query, ref)),
     ]
-    action += _quantiles(
-        local, weights * (np.minimum(own, theirs) >= 0.3 * _mean(np.minimum(own, theirs), weights)), (0.1, 0.5, 0.9)
-    )
-    action += [_log(_mean(own, weights)), _log(_mean(theirs, weights))]
-    sets = _log(_quantiles(patches((usual_query - usual_ref)[None] ** 2), weights))
-    return Run(moments.table[shown], moments.telling[shown], np.r_[np.concatenate([*action, *sets]), circumstances])
+    return Moments(aligned, np.column_stack(columns), likeness, telling)
 
 
 def _step(query: Values, ref: Values, weights: Values) -> Floats:
@@ -139,7 +111,9 @@ def _step(query: Values, ref: Values, weights: Values) -> Floats:
     own, theirs, shared = (blurred(patches(a * b), 0.7) for a, b in ((query, query), (ref, ref), (query, ref)))
 
     def agreement(focus: Values) -> Floats:
-        return _mean(shared, focus) / np.sqrt((_mean(own, focus) + _NOISE) * (_mean(theirs, focus) + _NOISE))
+        return patch_mean(shared, focus) / np.sqrt(
+            (patch_mean(own, focus) + NOISE) * (patch_mean(theirs, focus) + NOISE)
+        )
 
     peaks = own.max(axis=(1, 2)), theirs.max(axis=(1, 2))
     by_query, by_ref = agreement(own * weights), agreement(theirs * weights)
@@ -148,8 +122,8 @@ def _step(query: Values, ref: Values, weights: Values) -> Floats:
     missing = (theirs - 2 * np.sqrt(own * theirs)).max(axis=(1, 2))  # the reference changes there, and the query not
     added = (own - 2 * np.sqrt(own * theirs)).max(axis=(1, 2))
     telling = np.minimum(*peaks) / (np.minimum(*peaks) + _ACTIVE) * np.maximum(by_query, by_ref).clip(0)
-    energies = _mean(own, weights), _mean(theirs, weights), *peaks, clash, missing, added
-    return np.column_stack([agreement(weights), by_ref, by_query, mutual, *map(_log, energies), telling])
+    energies = patch_mean(own, weights), patch_mean(theirs, weights), *peaks, clash, missing, added
+    return np.column_stack([agreement(weights), by_ref, by_query, mutual, *map(log_energy, energies), telling])
 
 
 def _broad(query: Values, ref: Values, inside: np.ndarray, *, by_changes: bool) -> list[Floats]:
@@ -164,34 +138,17 @@ def _broad(query: Values, ref: Values, inside: np.ndarray, *, by_changes: bool) 
         back, forth = ([side - side[other] for side in (query, ref)] for other in (before, after))
         steps = _agreement(back[0], back[1], mask), _agreement(forth[0], forth[1], mask)
         bends = back[0] + forth[0], back[1] + forth[1]
-        columns += [np.minimum(*steps), _agreement(*bends, mask), *(_log(_mean(bend**2, mask)) for bend in bends)]
+        columns += [
+            np.minimum(*steps),
+            _agreement(*bends, mask),
+            *(log_energy(patch_mean(bend**2, mask)) for bend in bends),
+        ]
     return columns
 
 
 def _agreement(query: Values, ref: Values, weights: np.ndarray) -> Floats:
-    own, theirs = (_mean(side * side, weights) + _NOISE / 4 for side in (query, ref))
-    return _mean(query * ref, weights) / np.sqrt(own * theirs)
-
-
-def _beyond_chance(query: Values, ref: Values) -> list[float]:
-    """How steadily the steps of a run agree, and how much better than the same steps do at wrong offsets."""
-    columns = []
-    for order in 1, 2:
-        ours, theirs = (np.diff(side, order, axis=0).reshape(-1, side[0].size) for side in (query, ref))
-        if len(ours) < 2:
-            columns += [0.0] * 4
-            continue
-        ours, theirs = (
-            side / np.sqrt((side**2).sum(axis=1, keepdims=True) + _NOISE * side.shape[1] / 4) for side in (ours, theirs)
-        )
-        table, steps = ours @ theirs.T, np.arange(len(ours))
-        right = np.diagonal(table)
-        shifts = np.arange(order + 1, len(ours) - order)[:_WRONG_OFFSETS]
-        wrong = table[steps, (steps + shifts[:, None]) % len(ours)].mean(axis=1) if len(shifts) else np.zeros(1)
-        chance = np.sqrt(np.mean(wrong**2) + 0.02 / len(ours))
-        steadiness = right.mean() / (right.std() + 0.05) * np.sqrt(len(ours))
-        columns += [right.mean(), np.arcsinh(steadiness), np.arcsinh(right.mean() / chance), right.mean() - wrong.max()]
-    return columns
+    own, theirs = (patch_mean(side * side, weights) + NOISE / 4 for side in (query, ref))
+    return patch_mean(query * ref, weights) / np.sqrt(own * theirs)
 
 
 def _against_other_moments(aligned: Aligned, likeness: Floats) -> list[Floats]:
@@ -202,37 +159,9 @@ def _against_other_moments(aligned: Aligned, likeness: Floats) -> list[Floats]:
     columns = []
     for rivals, side in (across.max(axis=1), ref), (across.max(axis=0), query):
         margin, perfect = likeness - rivals, 1 - np.where(others, side @ side.T, 0).max(axis=1).clip(0, 1)
-        columns += [np.arcsinh(margin / 0.01), _log(perfect), np.clip(margin / (perfect + _NOISE), -1.5, 1.5)]
+        columns += [np.arcsinh(margin / 0.01), log_energy(perfect), np.clip(margin / (perfect + NOISE), -1.5, 1.5)]
     return columns
 
 
-def patches(images: Values) -> Values:
-    """The means of a stack of images over small square patches."""
-    return _pooling(images.shape[1]) @ images @ _pooling(images.shape[2]).T
-
-
-@cache
-def _pooling(cells: int) -> Values:
-    patch = np.arange(cells) * max(1, cells // _PATCH) // cells
-    members = patch == np.arange(patch[-1] + 1)[:, None]
-    return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-def _mean(values: Values, weights: Values) -> Floats:
-    return (values * weights).sum(axis=(1, 2)) / (weights.sum(axis=(1, 2)) + 1e-9)
-
-
-def _quantiles(values: Floats, weights: Floats, shares: tuple[float, ...] = (0.25, 0.6, 0.9, 1.0)) -> list[Floats]:
-    """For each share, each image's quantile among the patches that lie mostly in the mask."""
-    counts = (weights > 0.5).sum(axis=(1, 2))
-    ordered = np.sort(np.where(weights > 0.5, values, np.inf).reshape(len(values), -1), axis=1)
-    chosen = (ordered[np.arange(len(ordered)), (share * (counts - 1)).astype(int)] for share in shares)
-    return [np.where(counts > 0, one, 0) for one in chosen]
-
-
-def _log(energies: Floats | list[Floats]) -> Floats:
-    return np.log(np.maximum(energies, 0) + _NOISE / 2)
-
-
-_NOTHING = np.zeros((1, _PATCH, _PATCH), np.float32)
+_NOTHING = np.zeros((1, PATCH, PATCH), np.float32)
 _STILL_STEP = _step(_NOTHING, _NOTHING, np.ones((1, 1, 1), np.float32))[0]

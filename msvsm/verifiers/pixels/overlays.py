@@ -11,13 +11,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from msvsm.verifiers.pixels.grid import Values
-from msvsm.verifiers.pixels.measures import Aligned, patches
+from msvsm.verifiers.pixels.measures import Aligned
+from msvsm.verifiers.pixels.patches import patches
 
 # Energies of patches, in units of a frame's mean.
 _DETAILED, _UNLIKE, _CHANGED, _HELD = 0.3, 0.5, 0.4, 0.15
 _CUT = 1.2  # the median change of a frame's patches at a cut, where a new caption on one side would look the same
 _HELD_PAIRS = 3
 _LEAST_SHARE = 0.01  # of the patches
+_MOST_OF_IT = 0.3  # of all that is unlike; under a see-through picture much else is
 _ABOVE_SUBTITLES = 0.8  # of the height; one film with subtitles in two languages is a copy all the same
 
 
@@ -41,5 +43,7 @@ def _from_their_start(unlike: NDArray[np.bool_], changes: Values) -> NDArray[np.
     appears &= np.median(changes.min(axis=0), axis=(1, 2), keepdims=True) < _CUT
     found, overlays = np.zeros(len(unlike), bool), appears[: len(held)] & held
     for step in np.flatnonzero(overlays.mean(axis=(1, 2)) >= _LEAST_SHARE):
+        if overlays[step].sum() < _MOST_OF_IT * unlike[step + 1 : step + 1 + _HELD_PAIRS].sum(axis=(1, 2)).mean():
+            continue
         found[step + 1 :] |= np.logical_and.accumulate(unlike[step + 1 :, overlays[step]].mean(axis=1) > 0.5)
     return found

@@ -24,7 +24,7 @@ def presence(moments: Moments, odds: Floats, judged: np.ndarray, speed: float) -
 
     A badly damaged copy is sure nowhere, so it is not ended by mere doubt.
     """
-    surest, blank = CRITERIA.surest_moment, np.logical_or(*moments.aligned.blank)
+    surest, blank = CRITERIA.surest_moment, moments.aligned.either_blank
     if not (shown := judged & ~blank).any():
         return np.full(len(odds), -np.inf)
     best = np.convolve(odds[shown].clip(-surest, surest) + surest, np.ones(_LEVEL_PAIRS)).max()

@@ -11,6 +11,7 @@ import numpy as np
 from msvsm.descriptions.base import Floats, Indices
 from msvsm.media.borders import content_box, inside_marked_bars
 from msvsm.records import WHOLE_FRAME, Region
+from msvsm.timing.alignment import Alignment
 from msvsm.timing.sampling import nearest, spacing_of
 from msvsm.verifiers.base import Anchors, Framing, Proposal
 from msvsm.verifiers.criteria import CRITERIA
@@ -22,7 +23,10 @@ _PAIRS = 6  # of frames, that a homography is fitted to
 _NEARBY = 4  # frames of the query, to either side of an anchor, among which its partner is sought
 _PLAIN_SCORES = 5.0  # the sum of anchors' scores from which their frames need not fit as well
 _NEARLY_WHOLE = 0.3  # of the frame: a pose whose corners are this near the picture's own may be no crop at all
+_OTHER_MOMENTS = 7  # frames of the reference, to either side of an anchor, that are then tried
+_WHOLE_PRIOR = 0.02  # and the correlation by which a crop must fit better
 _DOUBTFUL_FIT, _LONG_ENOUGH = 0.8, 3.0  # a correlation, and seconds of anchors, from which other offsets are tried
+_WORTH_A_SEARCH = 1.5  # the sum of anchors' scores from which that is so even if nothing fits yet
 _DELAYS = np.arange(-9, 10) / 6  # seconds
 _INSET = 0.55  # a reference that covers less of the query's picture is an inset
 _FRAME = np.array(WHOLE_FRAME)
@@ -84,18 +88,35 @@ def register(query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> Registra
     cols = nearest(ref.times, anchors.ref_times[chosen])
     targets = ref.frames[cols]
     boxes = boxes_of(pose, chosen) if pose else (_content(nearby[:, reach]), _content(targets))
-    boxes = _unbarred(boxes[0], nearby[:, reach]), _unbarred(boxes[1], targets)
-    starts = (Registration(start, boxes, False) for start in (_posed(pose, boxes) if pose else _unposed(boxes)))
+    inner = _unbarred(boxes[0], nearby[:, reach]), _unbarred(boxes[1], targets)
+    # What marks the bars may be the copy itself, as an inset.
+    boxes = boxes if pose and not Registration(pose.homography, inner, False).grid(query, ref) else inner
+    starts = (Registration(start, boxes, False) for start in ([pose.homography] if pose else _unposed(boxes)))
     rough = [_paired(start, grid.halved(), nearby, targets) for start in starts if (grid := start.grid(query, ref))]
-    rough = sorted((one for one in rough if one.fits.max() >= doubt * CRITERIA.least_rough_fit), key=_worst_first)
-    best = max((_refined(one, query, ref, targets) for one in rough[-2:]), key=_worst_first, default=None)
-    if pose and best and best.fits.mean() < _DOUBTFUL_FIT and np.ptp(anchors.query_times) > _LONG_ENOUGH:
-        start = best.registration._replace(homography=pose.homography)
-        if other := _at_another_offset(start, query, ref, proposal.alignment.query_time(ref.times[cols]), targets):
-            best = max(best, _refined(other, query, ref, targets), key=_worst_first)
+    if pose and (whole := _as_whole_pictures(pose, boxes, query, ref, nearby, cols)):
+        rough.append(whole)
+    rough = sorted((one for one in rough if one.fits.max() >= doubt * CRITERIA.least_rough_fit), key=_merit)
+    best = max((_refined(one, query, ref) for one in rough[-2:]), key=_merit, default=None)
+    is_doubtful = best.fits.mean() < _DOUBTFUL_FIT if best else anchors.scores.sum() >= _WORTH_A_SEARCH
+    if pose and is_doubtful and np.ptp(anchors.query_times) > _LONG_ENOUGH:
+        start = Registration(pose.homography, boxes, bool(best and best.registration.negative))
+        if other := _at_another_offset(start, query, ref, proposal.alignment, cols):
+            best = max(best or other[0], other[0], key=_merit)
     if best is None or best.fits.max() < doubt * CRITERIA.least_registered_fit:
         return None
     return best.registration._replace(fit=float(best.fits.mean()))
+
+
+def register_along(
+    start: Registration, query: Thumbnails, ref: Thumbnails, alignment: Alignment, cols: Indices
+) -> tuple[Registration, Alignment] | None:
+    """The shift of `start` and of `alignment` under which the reference's frames `cols` fit best.
+
+    The `query` is as it is compared, so no longer a negative.
+    """
+    if not (found := _at_another_offset(start._replace(negative=False), query, ref, alignment, cols)):
+        return None
+    return start._replace(homography=found[0].registration.homography, fit=float(found[0].fits.mean())), found[1]
 
 
 def spread(anchors: Anchors, count: int) -> Indices:
@@ -112,11 +133,13 @@ def boxes_of(pose: Framing, anchors: Indices) -> tuple[Floats, Floats]:
 class _Trial(NamedTuple):
     registration: Registration
     frames: Frames  # of the query, one for each target
+    targets: Frames
     fits: Floats
+    prior: float = 0.0  # in correlation
 
 
-def _worst_first(trial: _Trial) -> float:
-    return float(trial.fits.mean())
+def _merit(trial: _Trial) -> float:
+    return float(trial.fits.mean()) + trial.prior
 
 
 def _paired(start: Registration, grid: Grid, nearby: Frames, targets: Frames) -> _Trial:
@@ -126,39 +149,62 @@ def _paired(start: Registration, grid: Grid, nearby: Frames, targets: Frames) ->
     negative = bool(np.mean(fits.max(axis=1) + fits.min(axis=1)) < -CRITERIA.least_rough_fit)
     fits = -fits if negative else fits
     frames = nearby[np.arange(len(nearby)), fits.argmax(axis=1)]
-    return _Trial(start._replace(negative=negative), ~frames if negative else frames, fits.max(axis=1))
+    return _Trial(start._replace(negative=negative), ~frames if negative else frames, targets, fits.max(axis=1))
+
+
+def _as_whole_pictures(
+    pose: Framing, boxes: tuple[Floats, Floats], query: Thumbnails, ref: Thumbnails, nearby: Frames, cols: Indices
+) -> _Trial | None:
+    """Most copies show the whole picture. A pose that is nearly that may be another moment of a moving camera."""
+    corners, mirrored = corners_of(boxes[1]), np.linalg.det(pose.homography) < 0
+
+    def distance(homography: Floats) -> float:
+        return float(np.abs(carried(homography, corners) - carried(pose.homography, corners)).max())
+
+    # A box may have lost a plain sky with its bars, so frame is laid on frame unless the pose speaks for the boxes.
+    frames, pictures = _box_to_box(_FRAME, _FRAME, mirrored), _box_to_box(boxes[1], boxes[0], mirrored)
+    start = Registration(frames if distance(frames) < distance(pictures) + _SAME_EDGE / 2 else pictures, boxes, False)
+    if distance(start.homography) >= _NEARLY_WHOLE or not (grid := start.grid(query, ref)):
+        return None
+    grid = grid.halved()
+    others = (cols[:, None] + np.arange(-_OTHER_MOMENTS, _OTHER_MOMENTS + 1)).clip(0, len(ref.times) - 1)
+    wanted, places = np.unique(others, return_inverse=True)
+    known = grid.detail(ref.frames[wanted])[places.reshape(others.shape)]
+    seen = grid.detail(nearby.reshape(-1, *nearby.shape[2:]), start.homography).reshape(*nearby.shape[:2], -1)
+    fits = (seen @ known.reshape(*others.shape, -1).swapaxes(1, 2)).reshape(len(cols), -1)
+    rows, moments = np.divmod(fits.argmax(axis=1), others.shape[1])
+    each = np.arange(len(cols))
+    return _Trial(start, nearby[each, rows], ref.frames[others[each, moments]], fits.max(axis=1), _WHOLE_PRIOR)
 
 
 def _at_another_offset(
-    start: Registration, query: Thumbnails, ref: Thumbnails, times: Floats, targets: Frames
-) -> _Trial | None:
+    start: Registration, query: Thumbnails, ref: Thumbnails, alignment: Alignment, cols: Indices
+) -> tuple[_Trial, Alignment] | None:
     """While a camera pans, a wrong offset and a wrong shift hide each other, so here both are searched at once."""
     if not (grid := start.grid(query, ref)):
         return None
-    grid, frames = grid.halved(), query.frames[nearest(query.times, times + _DELAYS[:, None])]
+    grid, targets = grid.halved(), ref.frames[cols]
+    frames = query.frames[nearest(query.times, alignment.query_time(ref.times[cols]) + _DELAYS[:, None])]
     frames = ~frames if start.negative else frames
     seen = grid.detail(frames.reshape(-1, *frames.shape[2:]), start.homography).reshape(*frames.shape[:2], *grid.shape)
     fits = shift_fits(seen, grid.detail(targets), np.array(grid.shape) // 3).mean(axis=1)
     best = int(fits.max(axis=(1, 2)).argmax())
     [homography] = best_shifted(grid, start.homography, fits[best : best + 1])
-    return _Trial(start._replace(homography=homography), frames[best], np.zeros(len(targets)))
+    trial = _Trial(start._replace(homography=homography), frames[best], targets, np.zeros(len(targets)))
+    return _refined(trial, query, ref), alignment._replace(offset=alignment.offset - alignment.speed * _DELAYS[best])
 
 
-def _refined(trial: _Trial, query: Thumbnails, ref: Thumbnails, targets: Frames) -> _Trial:
+def _refined(trial: _Trial, query: Thumbnails, ref: Thumbnails) -> _Trial:
     if not (grid := trial.registration.grid(query, ref)):
         return trial
-    coarse = grid.halved()
-    homography, _ = refined(coarse, trial.frames, trial.registration.homography, coarse.detail(targets), 3, free=False)
-    homography, fits = refined_simply(grid, trial.frames, homography, grid.detail(targets), 5)
-    return _Trial(trial.registration._replace(homography=homography), trial.frames, fits)
-
-
-def _posed(pose: Framing, boxes: tuple[Floats, Floats]) -> Iterator[Floats]:
-    """Most copies show the whole picture. Trying that too guards against taking a camera's pan for a shift."""
-    whole, corners = _box_to_box(boxes[1], boxes[0], np.linalg.det(pose.homography) < 0), corners_of(boxes[1])
-    yield pose.homography
-    if np.abs(carried(whole, corners) - carried(pose.homography, corners)).max() < _NEARLY_WHOLE:
-        yield whole
+    coarse, frames, targets = grid.halved(), trial.frames, trial.targets
+    homography, _ = refined(coarse, frames, trial.registration.homography, coarse.detail(targets), 3, free=False)
+    homography, fits = refined_simply(grid, frames, homography, grid.detail(targets), 5)
+    if trial.prior:
+        plain = correlation(grid.detail(frames, trial.registration.homography), grid.detail(targets))
+        if plain.mean() + trial.prior > fits.mean():
+            return trial._replace(fits=plain)
+    return _Trial(trial.registration._replace(homography=homography), frames, targets, fits)
 
 
 def _unposed(boxes: tuple[Floats, Floats]) -> Iterator[Floats]:

@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msvsm.records import Span
+from msvsm.records import Span, covered_seconds
 from msvsm.timing.alignment import Alignment
 from msvsm.verifiers.base import Finding, Proposal
 from msvsm.verifiers.criteria import CRITERIA
+from msvsm.verifiers.gaps import bridged
 from msvsm.verifiers.jumps import split_at_jumps
 from msvsm.verifiers.localisation import Pairs, along_voted_alignments
 from msvsm.verifiers.pixels.comparison import FrameComparison
 from msvsm.verifiers.pixels.decision import Decision
-from msvsm.verifiers.pixels.grid import FINE, Grid
+from msvsm.verifiers.pixels.grid import FINE, Grid, correlation
 from msvsm.verifiers.pixels.judging import MOTION, Judge
 from msvsm.verifiers.pixels.pairing import FinePairing
-from msvsm.verifiers.pixels.registration import Registration
+from msvsm.verifiers.pixels.registration import Registration, register_along
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
+from msvsm.verifiers.rivals import best_and_repeats
 
 _REACH = 0.6  # seconds by which an alignment of anchors may be off
 _REFITS = 2
@@ -30,6 +32,9 @@ _SHRUNK = 0.7  # and so is a run that is only this share of its stretch
 _PROMISING = 0.3  # the strength from which a run is worth that
 _SHARP_FIT = 1.3  # a copy that fits so well leaves no doubt about its alignment
 _PEAK_PAIRS = 6
+_DRIFT, _PAN_PAIRS = 1.5, 10  # seconds between the offsets of pieces that may be one pan, and pairs that decide
+_AS_GOOD = 0.01  # of correlation
+_FAST = 0.75  # the unlikeness of two samples in a row
 _LIKENESS_SPREAD = 0.05  # between two samples of the pairs of one copy
 
 
@@ -67,6 +72,7 @@ class SteadySearch:
             found += self._examine(proposal.alignment, proposal.query_span)
             still = self._comparison.longest_fit()
             found += [one for span in self._comparison.stretches(still) for one in self._judge(still, span)]
+        found = bridged(self._as_one_pan(found), self._is_too_fast_to_tell)
         if proposal.traced:
             found = [replace(one, trace=self._comparison.trace(one.alignment, one.query_span)) for one in found]
         return found
@@ -90,6 +96,39 @@ class SteadySearch:
                     runs += self._judge_alone(run)
                 found += runs
         return found
+
+    def _as_one_pan(self, found: list[Finding]) -> list[Finding]:
+        """Under a homography that is a little off, one pan seems to jump whenever its pace changes."""
+        copies = [one for one in best_and_repeats(found) if one.strength >= 1 and one.alignment.speed == 1]
+        longest = max(copies, key=lambda one: one.weight, default=None)
+        pieces = [one for one in copies if longest and abs(one.alignment.offset - longest.alignment.offset) < _DRIFT]
+        offsets = [one.alignment.offset for one in pieces]
+        if not (longest and pieces) or np.ptp(offsets) < CRITERIA.shortest_jump:
+            return found
+        own = [self._comparison.pairs(one.alignment, one.query_span) for one in pieces]
+        pairs = Pairs(*map(np.concatenate, zip(*own, strict=True))).spread(_PAN_PAIRS)
+        middle = longest.alignment._replace(offset=float(np.mean(offsets)))
+        straight = register_along(self._registration, self._query, self._ref, middle, pairs.cols)
+        if not straight or straight[0].fit < self._comparison.likeness(pairs) - _AS_GOOD:
+            return found
+        self._register(straight[0], straight[0].grid(self._query, self._ref) or self._grid)
+        self._tried, self._copies, self._refits = [], [], _REFITS + 1
+        span = Span(min(one.query_span.start for one in pieces), max(one.query_span.end for one in pieces))
+        again = self._examine(straight[1], span)
+        covered = covered_seconds([one.query_span for one in again if one.strength >= 1])
+        if covered < _SHRUNK * covered_seconds([one.query_span for one in pieces]):
+            return found
+        return again + [
+            one for one in found if not one.query_span.overlap(span) or (one in copies and one not in pieces)
+        ]
+
+    def _is_too_fast_to_tell(self, alignment: Alignment, gap: Span) -> bool:
+        """Whether both change so fast in a gap that no two frames are one moment, and yet have the same outlines."""
+        rows, cols = self._comparison.pairs(alignment, gap)
+        if len(cols) < 2 or np.median(self._comparison.ref_steps[cols[1:]]) < _FAST:
+            return False
+        seen = self._grid.outlines(self._query.frames[rows], self._registration.homography)
+        return bool(correlation(seen, self._grid.outlines(self._ref.frames[cols])).mean() > CRITERIA.same_outlines)
 
     def _judge_alone(self, run: Finding) -> list[Finding]:
         """With the alignment fitted to this run only, and the homography too if no copy has been found under it."""

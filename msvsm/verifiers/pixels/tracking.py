@@ -13,10 +13,11 @@ import numpy as np
 from msvsm.descriptions.base import Floats, Indices
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment
-from msvsm.timing.sampling import nearest
+from msvsm.timing.sampling import nearest, spacing_of
 from msvsm.timing.spans import within
 from msvsm.verifiers.base import Finding, Framing, Proposal, Trace
 from msvsm.verifiers.criteria import CRITERIA
+from msvsm.verifiers.gaps import bridged
 from msvsm.verifiers.pixels.comparison import PROMINENCE
 from msvsm.verifiers.pixels.decision import Decision
 from msvsm.verifiers.pixels.grid import COARSE, Grid, carried, corners_of, correlation
@@ -27,10 +28,9 @@ from msvsm.verifiers.pixels.registration import Registration, boxes_of, spread
 from msvsm.verifiers.pixels.thumbnails import Thumbnails, contrasts
 
 _PAIRS = 10  # on which the offset is chosen
-_DELAYS = (
-    np.array([0, -4, 4, -8, 8, -13, 13]) / 12,
-    np.array([0, -1, 1, -2, 2]) / 12,
-)  # seconds: roughly, and then finely
+_ROUGH_DELAYS, _FINE_DELAYS = np.array([0, -4, 4, -8, 8, -13, 13]) / 12, np.array([0, -1, 1, -2, 2]) / 12  # seconds
+_FEWEST_PAIRS, _PLAINLY_BETTER = 12, 0.05  # from which the action may move the offset, and the correlation it must gain
+_CUTS, _CUT = 2, 0.6  # how many of them help, and their least unlikeness
 _LEAST_TRAVEL = 0.02  # of the frame; a framing that moves less is steady
 _INSET = 0.01  # of the frame, kept clear of the pictures' edges
 
@@ -47,26 +47,27 @@ def track(
     place = np.array([[size[0], 0, ref_box[0]], [0, size[1], ref_box[1]], [0, 0, 1]])
     tracker = _Tracker(query, ref, Grid(place, np.ones(COARSE[::-1], np.float32)), pose.homography, query_box)
     alignment, cols = proposal.alignment, np.unique(nearest(ref.times, proposal.anchors.ref_times[chosen]))
-    for delays in _DELAYS:
-        tried = [alignment._replace(offset=alignment.offset + delay) for delay in delays]
-        homographies, fits = tracker.registered(
-            np.concatenate([tracker.rows(one, cols) for one in tried]), np.tile(cols, len(tried))
-        )
-        best = int(fits.reshape(len(tried), -1).mean(axis=1).argmax())
-        alignment, own = tried[best], slice(best * len(cols), (best + 1) * len(cols))
-        good = homographies[own][fits[own] >= CRITERIA.least_registered_fit]
+    # Where the camera pans too, each pair's own shift hides a wrong offset everywhere but at a cut.
+    cuts = _cuts(ref) * within(ref.times, alignment.ref_span(proposal.query_span))
+    after_cuts = np.array([col for col in np.argsort(-cuts)[:_CUTS] if cuts[col] > _CUT], np.intp)
+    for delays in _ROUGH_DELAYS, _FINE_DELAYS:
+        alignment, good = tracker.best_delayed(alignment, np.r_[cols, after_cuts - 1, after_cuts], delays)
         if len(good) < max(2, len(cols) / 2) or tracker.travel(good) < _LEAST_TRAVEL:
             return []
         tracker = replace(tracker, start=_typical(good))
     shown = Span(query.times[0], query.times[-1])
-    aligned, homographies = tracker.aligned(alignment, np.flatnonzero(within(alignment.query_time(ref.times), shown)))
+    aligned, homographies = tracker.aligned(alignment, shown)
+    if delay := _delay_of_the_action(aligned, proposal.query_span):
+        alignment = alignment._replace(offset=alignment.offset + delay)
+        alignment, _ = tracker.best_delayed(alignment, nearest(ref.times, ref.times[cols] + delay), _FINE_DELAYS)
+        aligned, homographies = tracker.aligned(alignment, shown)
 
     def setting(_: Alignment, span: Span) -> list[float]:
         return [*[0.0] * PROMINENCE, *tracker.motion(aligned, homographies, span)]
 
     registration = Registration(tracker.start, (query_box, ref_box), False)
     judge = Judge(decision, proposal, registration, query.times, _cuts(query), by_changes, setting)
-    found = judge.findings(aligned, alignment, shown)
+    found = bridged(judge.findings(aligned, alignment, shown))
     return [replace(one, trace=_trace(aligned, one)) for one in found] if proposal.traced else found
 
 
@@ -88,20 +89,31 @@ class _Tracker:
         fits = shift_fits(seen, self.grid.detail(targets), 2 * np.array(self.grid.shape) // 3)
         homographies = best_shifted(self.grid, self.start, fits)
         for grid, steps, free in (self.grid.halved(), 3, False), (self.grid, 4, True):
-            grid = grid.inside(homographies, self.query_box)
+            grid = grid.inside(homographies, self.query_box).without_black(frames, homographies)
             homographies, fits = refined(grid, frames, homographies, grid.detail(targets), steps, free=free)
         return homographies, fits
+
+    def best_delayed(self, alignment: Alignment, cols: Indices, delays: Floats) -> tuple[Alignment, Floats]:
+        """The best of some offsets for the frames `cols`, and the homographies of those that fit at it."""
+        tried = [alignment._replace(offset=alignment.offset + delay) for delay in delays]
+        rows = np.concatenate([self.rows(one, cols) for one in tried])
+        homographies, fits = self.registered(rows, np.tile(cols, len(tried)))
+        best = int(fits.reshape(len(tried), -1).mean(axis=1).argmax())
+        own = slice(best * len(cols), (best + 1) * len(cols))
+        return tried[best], homographies[own][fits[own] >= CRITERIA.least_registered_fit]
 
     def travel(self, homographies: Floats) -> float:
         """How far the middle of the query's picture strays in the reference's."""
         middles = self._middles(homographies)
         return float(np.median(np.linalg.norm(middles - np.median(middles, axis=0), axis=1)))
 
-    def aligned(self, alignment: Alignment, cols: Indices) -> tuple[Aligned, Floats]:
-        """The pairs along an alignment, and each one's homography."""
+    def aligned(self, alignment: Alignment, span: Span) -> tuple[Aligned, Floats]:
+        """The pairs along an alignment in a span of the query, and each one's homography."""
+        cols = np.flatnonzero(within(alignment.query_time(self.ref.times), span))
         rows = self.rows(alignment, cols)
         homographies, _ = self.registered(rows, cols)
         grid, frames = self.grid.inside(homographies, self.query_box), (self.query.frames[rows], self.ref.frames[cols])
+        grid = grid.without_black(frames[0], homographies)
         details, spreads = (
             (grid.detail(frames[0], homographies), grid.detail(frames[1])),
             np.array([*map(contrasts, frames)]),
@@ -127,6 +139,20 @@ class _Tracker:
         return carried(np.linalg.inv(homographies), corners_of(self.query_box).mean(axis=0, keepdims=True))[:, 0]
 
 
+def _delay_of_the_action(aligned: Aligned, span: Span) -> float:
+    """Before a fixed camera the set fits at any offset. This is by how much what moves in it is out of step, or 0."""
+    if (inside := within(aligned.query_times, span)).sum() < _FEWEST_PAIRS:
+        return 0.0
+    masks, actions = aligned.mask[inside], []
+    for side in aligned.query[inside], aligned.ref[inside]:
+        action = ((side - side.sum(axis=0) / masks.sum(axis=0).clip(1)) * masks).reshape(len(side), -1)
+        actions.append(action / np.sqrt((action**2).sum(axis=1).mean() + 1e-9))
+    table, shifts = actions[0] @ actions[1].T, np.arange(-(len(masks) // 3), len(masks) // 3 + 1)
+    fits = np.array([np.diagonal(table, shift).mean() for shift in shifts])
+    is_better = fits.max() > np.diagonal(table).mean() + _PLAINLY_BETTER
+    return float(shifts[fits.argmax()] * spacing_of(aligned.ref_times, 0) * is_better)
+
+
 def _typical(homographies: Floats) -> Floats:
     """The homography that puts the reference's middle where these mostly do."""
     corners = corners_of(np.array([0.25, 0.25, 0.75, 0.75]))
@@ -136,9 +162,9 @@ def _typical(homographies: Floats) -> Floats:
     return np.asarray(cv2.getPerspectiveTransform(corners.astype(np.float32), typical.astype(np.float32)), float)
 
 
-def _cuts(query: Thumbnails) -> Floats:
+def _cuts(video: Thumbnails) -> Floats:
     """On so coarse a grid that a shake is no cut."""
-    detail = Grid(np.eye(3), np.ones((9, 12), np.float32)).detail(query.frames)
+    detail = Grid(np.eye(3), np.ones((9, 12), np.float32)).detail(video.frames)
     return np.r_[0, 1 - correlation(detail[1:], detail[:-1])].clip(0, 1)
 
 
