@@ -113,7 +113,7 @@ class Judge:
     def _run(self, moments: Moments, alignment: Alignment, first: int, last: int) -> Finding | None:
         """The finding that some consecutive pairs make. None if too few of them show anything."""
         aligned, pairs = moments.aligned, slice(first, last + 1)
-        if (shown := np.count_nonzero(~aligned.either_blank[pairs])) < _FEWEST_PAIRS:
+        if (shown := int(np.count_nonzero(~aligned.either_blank[pairs]))) < _FEWEST_PAIRS:
             return None
         times, step = alignment.query_time(aligned.ref_times), spacing_of(aligned.ref_times, 1 / 3) / alignment.speed
         # The reference starts at its first sample, and its last sample lasts a step.

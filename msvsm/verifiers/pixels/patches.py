@@ -25,7 +25,7 @@ def _pooling(cells: int) -> Values:
     return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def patch_mean(values: Values, weights: Values) -> Floats:
+def patch_mean(values: Floats, weights: Floats) -> Floats:
     return (values * weights).sum(axis=(1, 2)) / (weights.sum(axis=(1, 2)) + 1e-9)
 
 

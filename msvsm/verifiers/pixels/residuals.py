@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from msvsm.descriptions.base import Floats
 from msvsm.verifiers.pixels.grid import Values, blurred
 from msvsm.verifiers.pixels.patches import log_energy, patch_mean, patches
 
@@ -88,9 +89,9 @@ def _over_time(error: Values, masks: Values, weights: Values, action: Values) ->
     return [_persistence(error), *log_energy(np.array(energies))]
 
 
-def _persistence(values: Values) -> float:
+def _persistence(values: Floats) -> float:
     return float((values[1:] * values[:-1]).sum() / ((values**2).sum() + 1e-3))
 
 
-def _average(values: Values, weights: Values) -> float:
+def _average(values: Floats, weights: Floats) -> float:
     return float((values * weights).sum() / (weights.sum() + 1e-9))
