@@ -74,6 +74,14 @@ def test_the_original_leads_a_more_compressed_copy_whichever_comes_first(origina
     assert compared(original, copy).lead > 0 > compared(copy, original).lead
 
 
+@pytest.mark.parametrize("factor", [2 / 3, 1.5])
+def test_the_original_leads_a_copy_that_was_scaled_with_care(original, factor):
+    with av.open(original) as film:
+        decoded = [frame.to_ndarray(format="rgb24") for frame in film.decode(video=0)]
+    frames = [cv2.resize(one, None, fx=factor, fy=factor, interpolation=cv2.INTER_LANCZOS4) for one in decoded]
+    assert compared(original, write_video("copy.mp4", frames, options=GOOD)).lead > 0
+
+
 def test_frames_that_are_only_repeated_are_not_smoother(original):
     choppy = write_video("choppy.mp4", [FRAMES[n // 6 * 3] for n in range(2 * len(FRAMES))], rate=2 * FPS, options=GOOD)
     assert own(compared(original, choppy)) == ("smoother", "")

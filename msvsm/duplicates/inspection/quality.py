@@ -19,7 +19,9 @@ from msvsm.records import Region
 
 _PATCH = 640  # pixels a side, at most, in which detail is measured
 _SHARPER, _BLOCKIER = (1.04, 1.2), (1.12, 1.5)  # the ratios that can be told, and those that matter
+_SHARPER_AND_LARGER = 1.1  # with twice the pixels, less is enough to matter
 _BACKED, _MIDDLE_WEIGHT = 0.01, 2.5  # in logarithms of ratios
+_SCALER_GAIN = 0.02  # the fine detail that a good scaler seems to add
 _BLOCK = 8
 _FAINTEST = 0.5, 0.01, 0.02  # the energies of a patch with nothing in it
 _FILTERED = 0.85  # correlation
@@ -60,9 +62,13 @@ def fidelity(pairs: Pairs, registration: Registration, marked: Image) -> Fidelit
     fine, middle, contrast = np.log(energies[:, 0] / energies[:, 1]) / 2
     fine, middle, blocks = fine - contrast, middle - contrast, math.log(blockiness[1] / blockiness[0])
     # Artefacts are fine detail too. Real detail also shows, more weakly, an octave or two lower.
-    needed = _BACKED if fine * blocks >= 0 or abs(blocks) < math.log(_BLOCKIER[0]) else 4 * _BACKED
-    backed = fine * middle > 0 and abs(middle) >= needed
-    detail = max(fine * backed, _MIDDLE_WEIGHT * middle, key=abs)
+    # But nothing was lost there if one was only scaled down with care.
+    scaled = _larger(pairs[0], registration) if pairs else 0
+    blockier = fine * blocks < 0 and abs(blocks) >= math.log(_BLOCKIER[0])
+    needed = 4 * _BACKED if blockier else -_BACKED if scaled else _BACKED
+    detail = float(max(fine * (middle * np.sign(fine) >= needed), _MIDDLE_WEIGHT * middle, key=abs))
+    if scaled and abs(middle) < _BACKED and not blockier:
+        detail = fine - scaled * _SCALER_GAIN
     return Fidelity(math.exp(detail), math.exp(blocks), float(np.median(alike)) > _FILTERED)
 
 
@@ -73,9 +79,12 @@ def fidelity_merits(found: Fidelity, facts: Sequence[Facts]) -> Iterator[Merit]:
         if ours.codec in PALETTES and theirs.codec not in PALETTES and theirs.width >= 0.75 * ours.width:
             continue  # what a palette adds is dither and banding
         if detail > _SHARPER[0]:
+            clearly = detail > (
+                _SHARPER_AND_LARGER if ours.width * ours.height > 2 * theirs.width * theirs.height else _SHARPER[1]
+            )
             larger = theirs.width * theirs.height > 1.2 * ours.width * ours.height
             lack = f"{1 - 1 / detail:.0%} less fine detail{' though it is larger' * larger}"
-            yield Merit(side, "sharper" if detail > _SHARPER[1] else "a little sharper", lack, detail > _SHARPER[1])
+            yield Merit(side, "sharper" if clearly else "a little sharper", lack, clearly)
         if detail > _SHARPER[1] and found.filtered and (ours.width, ours.height) == (theirs.width, theirs.height):
             yield Merit(1 - side, "softer", "")  # nothing tells a sharpened copy from the original of a softened one
         if blocks > _BLOCKIER[0] and detail > 1 / _SHARPER[0]:
@@ -119,6 +128,12 @@ def colour_merits(pairs: Pairs, registration: Registration, facts: Sequence[Fact
         yield from (Merit(side, "brighter" if (brighter > 0) != side else "darker", "") for side in SIDES)
     elif max(apart[1:]) > _OTHER_COLOURS:
         yield from of_both("its own colours")
+
+
+def _larger(pair: tuple[Frame, Frame], registration: Registration) -> int:
+    """1 if the first frame has more pixels for the shared picture, -1 if the second has, and else 0."""
+    a, b = (extent(lens.placement, frame).prod() for lens, frame in zip(registration.lenses, pair, strict=True))
+    return int(a > 1.15 * b) - int(b > 1.15 * a)
 
 
 def _energies(patches: Sequence[Image], clear: Image) -> Image:
