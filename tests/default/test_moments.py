@@ -202,3 +202,10 @@ def test_a_whip_pan_inside_a_copy_does_not_split_it(compare, tmp_path):
     film = write_video(tmp_path / "film.mp4", [at(n / FPS) for n in range(12 * FPS)])
     found = compare(film, [at(n / FPS + 0.02) for n in range(12 * FPS)])
     assert spans(found) == pytest.approx(np.array([[0, 12]]), abs=0.3)
+
+
+def test_an_excerpt_of_a_still_scene_is_placed_in_the_middle_of_it(compare, tmp_path):
+    slide = [frame_at(3, 0)] * FPS
+    talk = write_video(tmp_path / "talk.mp4", [*scene(1, 0, 2), *slide * 9, *scene(2, 0, 2)])
+    [match] = compare(talk, [*scene(8, 0, 3), *slide * 3, *scene(9, 0, 3)])
+    assert match.still and match.ref_span == pytest.approx((5, 8), abs=0.7)

@@ -33,6 +33,7 @@ PROMINENCE = 8  # measures
 _NEAR_DELAYS = np.array([-0.25, 0.25, -0.6, 0.6])  # seconds, at which a true alignment fits worse already
 _OTHER_MOMENT, _FURTHEST_RIVAL, _RIVAL_PAIRS, _MOSTLY = 0.9, 12.0, 30, 0.8
 _STILL_SAMPLES, _STILL_TIE = 100, 0.98  # that offsets in a still scene are tried on, and the share that equals the best
+_SAME_LIKENESS = 0.003
 
 
 class FrameComparison(Comparison):
@@ -142,6 +143,17 @@ class FrameComparison(Comparison):
         wanted = self.ref_times[cols] - offsets[:, None]
         fits = (self.fit(nearest(self.query_times, wanted), cols) * within(wanted, self.shown)).sum(axis=1)
         return Alignment(float(min(offsets[fits >= _STILL_TIE * fits.max()], key=abs)), 1.0)
+
+    def centred(self, alignment: Alignment, span: Span) -> Alignment:
+        """For an excerpt of a still scene: the middle of the offsets that fit as well, which errs the least."""
+        rows, cols = self.pairs(alignment, span)
+        if not len(cols):
+            return alignment
+        shifts = np.arange(-cols[0], len(self.ref_times) - cols[-1])
+        fits = self._across[rows, cols + shifts[:, None]].mean(axis=1)
+        worse = shifts[fits < fits[cols[0]] - _SAME_LIKENESS]
+        earliest, latest = worse[worse < 0].max(initial=shifts[0] - 1), worse[worse > 0].min(initial=shifts[-1] + 1)
+        return alignment._replace(offset=alignment.offset + int((earliest + latest) / 2) * self.ref_step)
 
     def likeness(self, pairs: Pairs) -> float:
         """The mean correlation of these pairs."""

@@ -73,6 +73,7 @@ class SteadySearch:
             still = self._comparison.longest_fit()
             found += [one for span in self._comparison.stretches(still) for one in self._judge(still, span)]
         found = bridged(self._as_one_pan(found), self._is_too_fast_to_tell)
+        found = [self._centred(one) if one.still else one for one in found]
         if proposal.traced:
             found = [replace(one, trace=self._comparison.trace(one.alignment, one.query_span)) for one in found]
         return found
@@ -121,6 +122,13 @@ class SteadySearch:
         return again + [
             one for one in found if not one.query_span.overlap(span) or (one in copies and one not in pieces)
         ]
+
+    def _centred(self, still: Finding) -> Finding:
+        """One that reaches an end of what was looked at may go on, and stays where there is room for that."""
+        shown, span = self._comparison.shown, still.query_span
+        if min(span.start - shown.start, shown.end - span.end) < _CONTEXT:
+            return still
+        return replace(still, alignment=self._comparison.centred(still.alignment, span))
 
     def _is_too_fast_to_tell(self, alignment: Alignment, gap: Span) -> bool:
         """Whether both change so fast in a gap that no two frames are one moment, and yet have the same outlines."""
