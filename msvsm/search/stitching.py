@@ -48,12 +48,9 @@ def _echoes(one: Detection, better: Detection) -> bool:
 def _runs_on(first: Detection, second: Detection) -> bool:
     earlier, later = first.match, second.match
     weaker, surer = sorted((earlier, later), key=lambda one: one.score)
-    overlap = earlier.query_end - later.query_start
+    overlap, shared = earlier.query_end - later.query_start, first.window.end - second.window.start
     # Where windows overlap, so do the two halves of a copy. Matches that only meet there have a cut between them.
-    if (
-        overlap < min(LONGEST_JUMP, first.window.end - second.window.start - LONGEST_JUMP)
-        or earlier.speed * later.speed < 0
-    ):
+    if shared < 0 or overlap < min(LONGEST_JUMP, shared - LONGEST_JUMP) or earlier.speed * later.speed < 0:
         return False
     beyond = weaker.query_span.seconds - weaker.query_span.overlap(surer.query_span)
     if weaker.score < _LEAST_SCORE or (surer.accepted and not weaker.accepted and beyond > _LONGEST_DOUBT):

@@ -9,9 +9,10 @@ from footage import FPS, HEIGHT, RATE, WIDTH, drifting, frame_at, scene, speaker
 from msvsm.describe.windows import describe, describe_query
 from msvsm.descriptions.collection import Collection
 from msvsm.media import VideoFile
-from msvsm.records import Costs
+from msvsm.records import Costs, Match, Span
 from msvsm.search import Detection
 from msvsm.search.soundtracks import with_sound_weighed
+from msvsm.search.stitching import stitched
 
 
 @pytest.fixture(scope="module")
@@ -209,3 +210,9 @@ def test_an_excerpt_of_a_still_scene_is_placed_in_the_middle_of_it(compare, tmp_
     talk = write_video(tmp_path / "talk.mp4", [*scene(1, 0, 2), *slide * 9, *scene(2, 0, 2)])
     [match] = compare(talk, [*scene(8, 0, 3), *slide * 3, *scene(9, 0, 3)])
     assert match.still and match.ref_span == pytest.approx((5, 8), abs=0.7)
+
+
+@pytest.mark.parametrize(("start", "rows"), [(55, 1), (175, 2)])
+def test_only_neighbouring_windows_are_stitched(start, rows):
+    windows = Span(0, 60), Span(start, start + 60)
+    assert len(stitched([Detection("picture", one, Match("q", "r", *one, *one)) for one in windows])) == rows
