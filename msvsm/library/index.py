@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, Unpack
@@ -189,11 +190,7 @@ class Index:
 
     def columns(self) -> dict[str, Columns]:
         """The id and the other columns that a manifest gave each file, by name."""
-        columns: dict[str, Columns] = {}
-        for path in self.paths:
-            with open_catalogue(path) as catalogue:
-                columns |= {file.name: file.columns for file in catalogue.catalogued() if file.name not in columns}
-        return columns
+        return _columns(self.snapshot_handle())
 
     def info(self) -> upkeep.Info:
         return upkeep.info(self.path)
@@ -237,6 +234,16 @@ class Index:
 
     def _reader(self, config: Config) -> Reader:
         return Reader(config, self._cache, self.workers.patience)
+
+
+@lru_cache(maxsize=1)
+def _columns(handle: SnapshotHandle) -> dict[str, Columns]:
+    """A handle stands for one state of its indexes, so they are read once however many matches need them."""
+    columns: dict[str, Columns] = {}
+    for path in handle.folders:
+        with open_catalogue(path) as catalogue:
+            columns |= {file.name: file.columns for file in catalogue.catalogued() if file.name not in columns}
+    return columns
 
 
 @contextmanager

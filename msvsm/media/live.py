@@ -30,6 +30,7 @@ STEP_SECONDS = 9.0  # from one clip to the next; with their overlap, this decide
 _LONGEST_LAG = 3.0  # seconds; a track this far behind the others has paused, and is not waited for
 _LONGEST_PAUSE = 60.0  # seconds; a longer leap of the stamps is a join, unless the feed stalled as well
 _STALL, _STALL_PACKETS = 10.0, 200  # the seconds without data that count, and for how many packets after them
+_MOST_FAILURES = 1000  # of a demuxer, with no more read
 _DAY = 86400.0  # a picture's decoder counts within one, since it refuses a file that lasts longer than two
 
 
@@ -39,6 +40,7 @@ class LiveStream(Source):
     def __init__(self, feed: Feed, name: str) -> None:
         self.name, self._feed = name, feed
         self._clock: Clock | None = None
+        self._failure = ""  # why the demuxer gave up
         self._lost = 0.0  # the seconds for which the feed stalled, where its stamps do not tell
 
     def facts(self) -> Facts:
@@ -51,9 +53,11 @@ class LiveStream(Source):
         tracks = _Tracks(self.name, needs, overlap)
         for container, programme in self._sections():
             yield from self._play(container, programme, tracks)
+            if self._failure:
+                break
         yield from tracks.rest()
-        if self._feed.error:
-            raise MediaError(self.name, f"reading stopped at {tracks.reached:.1f} s ({self._feed.error})")
+        if cause := self._feed.error or self._failure:
+            raise MediaError(self.name, f"reading stopped at {tracks.reached:.1f} s ({cause})")
         if not tracks.reached:
             raise MediaError(self.name, "it ended with no picture or sound that could be decoded")
 
@@ -82,7 +86,7 @@ class LiveStream(Source):
         earlier = self._clock or Clock(programme.origin, _LONGEST_PAUSE)
         clock = self._clock = earlier.continued(programme.origin, earlier.reached)
         decoders, origin, since_stall = tracks.decoders_of(programme), earlier.origin, 0
-        for packet in _packets(container):
+        for packet in self._packets(container):
             ticks, tick = packet.pts if packet.dts is None else packet.dts, float(packet.time_base or 0)
             if not (decoder := decoders.get(packet.stream_index)):
                 continue
@@ -103,23 +107,26 @@ class LiveStream(Source):
             last.stream, last.time_base = decoder.stream, decoder.stream.time_base or Fraction(1)
             _feed(decoder, last)
 
+    def _packets(self, container: InputContainer) -> Iterator[av.Packet]:
+        """A demuxer that meets garbage is asked again, for as long as it gets further."""
+        failed_at, failures = -1, 0
+        while failures < _MOST_FAILURES:
+            try:
+                yield from (packet for packet in container.demux() if packet.size)
+                return
+            except IndexError:  # PyAV's end of file, when a stream of data appeared after the header
+                return
+            except av.FFmpegError as error:
+                failed_at, failures = self._feed.position, failures + 1 if failed_at == self._feed.position else 0
+                cause = error.strerror
+        self._failure = cause or "unreadable data"
+
 
 class _Forwards:
     """A feed that a demuxer cannot seek in."""
 
     def __init__(self, feed: Feed) -> None:
         self.read = feed.read
-
-
-def _packets(container: InputContainer) -> Iterator[av.Packet]:
-    while True:
-        try:
-            yield from (packet for packet in container.demux() if packet.size)
-        except av.error.BlockingIOError:  # it has passed over a run of bytes that held no packet, and can go on
-            continue
-        except IndexError:  # PyAV's end of file, when a stream of data appeared after the header
-            pass
-        return
 
 
 def _feed(decoder: PictureDecoder | SoundDecoder, packet: av.Packet) -> None:

@@ -13,6 +13,7 @@ from typing import IO, Unpack
 from msvsm.config import Acceptance, Config
 from msvsm.describe.windows import WINDOW_OVERLAP, describe_query
 from msvsm.descriptions.described import Window
+from msvsm.errors import MediaError
 from msvsm.library import Index
 from msvsm.library.manifest import catalogued
 from msvsm.media import Source, VideoFile
@@ -57,9 +58,10 @@ def monitor(
                 yield from log.after(window)
                 if stop.is_set() and not isinstance(source, LiveStream):
                     break
-        except (Exception, KeyboardInterrupt):
-            yield from log.rest()
-            raise
+        except (Exception, KeyboardInterrupt) as error:
+            if not (stop.is_set() and isinstance(error, MediaError)):  # a stop may come before any format shows
+                yield from log.rest()
+                raise
         yield from log.rest()
 
 

@@ -43,6 +43,7 @@ def test_an_id_outlasts_indexing_again_and_a_move_until_a_manifest_changes_it(in
     ("text", "cause"),
     [
         ("file,id\na,1", "no column named path"),
+        ("path,,id\na,Hill,1", "no name"),
         ("path,id\n", "lists no file"),
         ("path,id\n,1", "line 2: path is missing"),
         ("path,id\nmedia/a.mp4,1\n./media/a.mp4,2", "line 3: .* a second time"),
