@@ -39,26 +39,31 @@ def score(index: Index, shots: list[Screenshot], families: dict[str, str]) -> No
     seconds, best = (time.process_time() - began) / len(shots), {match.query_id: match for match in found}
     names, counts = set(index.files()), Counter[tuple[str, str]]()
     among = {str(shot.path): names - {str(shot.video)} for shot in shots}
+    began = time.process_time()
     false = {match.query_id: match for match in index.examine(list(among), among=among, best=True).accepted()}
+    without = (time.process_time() - began) / len(shots)
     for shot in shots:
         match, other, family = best.get(str(shot.path)), false.get(str(shot.path)), families[str(shot.video)]
-        verdict = "no row" if not match else "right" if is_right(match, shot) else "wrong"
+        verdict = verdict_on(match, shot)
         stray = other and ("lookalike" if families.get(other.ref_id) == family else "stranger")
         for group in "all", shot.edit, "fitted families" if family in FITTED_FAMILIES else "other families":
             counts.update((group, column) for column in ("pictures", verdict, stray))
-    columns = "pictures", "right", "wrong", "no row", "lookalike", "stranger"
-    print_header(f"{seconds:.2f} CPU s a picture", "", *columns)
+    columns = "pictures", "right", "near", "wrong time", "wrong video", "no row", "lookalike", "stranger"
+    print_header(f"{seconds:.2f} CPU s a picture, and {without:.2f} without its video", "", *columns)
     for group in "all", *screenshots.EDITS, "fitted families", "other families":
         print_row(group, *(counts[group, column] for column in columns))
 
 
-def is_right(match: Match, shot: Screenshot) -> bool:
-    """In the right video, at a stretch whose middle is within a second or shows the same still picture."""
-    middle = sum(match.ref_span) / 2
-    if match.ref_id != str(shot.video) or abs(middle - shot.time) <= 1:
-        return match.ref_id == str(shot.video)
+def verdict_on(match: Match | None, shot: Screenshot) -> str:
+    """Right, if the middle of its stretch is within a second or shows the same still picture; near, if an end is."""
+    if not match or match.ref_id != str(shot.video):
+        return "wrong video" if match else "no row"
+    if abs((middle := sum(match.ref_span) / 2) - shot.time) <= 1:
+        return "right"
     frames = (screenshots.frame_at(shot.video, time=at)[1].convert("L").reduce(2) for at in (middle, shot.time))
-    return bool(np.mean(np.asarray(ImageChops.difference(*frames)) > _CHANGED) < _STILL_SHARE)
+    if np.mean(np.asarray(ImageChops.difference(*frames)) > _CHANGED) < _STILL_SHARE:
+        return "right"
+    return "near" if match.ref_start - 1 <= shot.time <= match.ref_end + 1 else "wrong time"
 
 
 def fit(index: Index, shots: list[Screenshot]) -> None:
