@@ -78,17 +78,11 @@ def find_repeats(
     """What repeats among `paths`, which are added to `index`. Its other files take no part."""
     with index, spooled(paths) as given:
         added = index.add(given, exclude=exclude)
-        known, sources = index.files(), {one.name: one for one in given if isinstance(one, Source)}
+        known, unfiled = index.files(), {one.name: one for one in given if isinstance(one, Source)}
         files = [known[name] for name in sorted({*added.described, *added.reused, *added.unchanged})]
         names = {file.digest: file.name for file in reversed(files)}
-        search = _Search(
-            index,
-            {
-                one.digest: sources.get(one.name) or VideoFile(one.name)
-                for one in files
-                if names[one.digest] == one.name
-            },
-        )
+        firsts = (file for file in files if names[file.digest] == file.name)
+        search = _Search(index, {file.digest: unfiled.get(file.name) or VideoFile(file.name) for file in firsts})
         search.run()
         matches = [replace(one, query_id=names[one.query_id], ref_id=names[one.ref_id]) for one in search.matches]
         twins = [_whole(file, names[file.digest]) for file in files if names[file.digest] != file.name]
