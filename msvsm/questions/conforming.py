@@ -32,7 +32,7 @@ _EDGE_SHIFTS = 49  # that are tried at either edge of a shot at another speed
 _OTHER_SPEED = 0.01  # the gain in correlation that any speed but 1 needs
 _PRESENT = 0.75  # the share of a shot's usual fit that each of its frames needs
 _LEAST_FIT = 0.4  # below which the frames are no help, as under a moving crop
-_SURE_FIT, _SURE_CHANGES = 0.8, 0.35  # correlations, of frames and of their changes, that confirm a near miss
+_SURE_FIT, _SURE_CHANGES = 0.75, 0.35  # correlations, of frames and of their changes, that confirm a near miss
 _EARLY = 0.002  # seconds; time stamps are rounded
 
 
@@ -85,8 +85,13 @@ def _edges(match: Match) -> list[Span]:
     return [Span(edge - _REACH, edge + _REACH) for edge in match.query_span]
 
 
+def time_to_read(spans: Sequence[Span], patience: float) -> float:
+    """The seconds after which a reading of these spans counts as hung, even if it must start at the start."""
+    return patience * (1 + len(spans) + max(spans, default=Span(0, 0)).end / 60)
+
+
 def _read(source: Source, spans: Sequence[Span], patience: float) -> Thumbnails:
-    with deadline(patience * (1 + len(spans) + max(spans, default=Span(0, 0)).end / 60)):
+    with deadline(time_to_read(spans, patience)):
         small = [thumbnails.plain(np.array([time]), [frame]) for time, frame in frames_in(source, spans, _PIXELS)]
     return Thumbnails(*map(np.concatenate, zip(thumbnails.plain(np.empty(0), []), *small, strict=True)))
 
@@ -124,7 +129,7 @@ def _conformed(match: Match, query: Thumbnails, source: Thumbnails) -> Conformed
     # Its source starts at the very frame that it starts with, rather than at some moment within that.
     exact = Alignment(float(source.times[cols[first]]) - alignment.speed * span.start, alignment.speed).ref_span(span)
     changes = _agreement(np.diff(seen[first : last + 1], axis=0), np.diff(known[first : last + 1], axis=0))
-    sure = match.accepted or (usual > _SURE_FIT and changes > _SURE_CHANGES)
+    sure = match.accepted or (bool(np.quantile(fits[inside], 0.25) > _SURE_FIT) and changes > _SURE_CHANGES)
     shot = replace(excerpt(match, span), ref_start=exact.start, ref_end=exact.end, speed=alignment.speed, accepted=sure)
     return Conformed(shot, query.times, fits)
 

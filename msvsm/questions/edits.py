@@ -10,13 +10,15 @@ from typing import Unpack
 
 from msvsm.config import Acceptance
 from msvsm.errors import MediaError
+from msvsm.index.contents import IndexedFile
 from msvsm.library import Index
 from msvsm.library.index import raise_if_skipped
 from msvsm.media import Facts, Source, VideoFile
 from msvsm.media.excerpts import frames_in
-from msvsm.media.files import Data, Input, InputsOrData, as_video
+from msvsm.media.files import Data, Input, InputsOrData, as_video, listed
 from msvsm.media.spooling import spooled
 from msvsm.questions.conforming import BATCH, Conformed, conform, without_overlaps
+from msvsm.questions.gaps import suspected_shots
 from msvsm.records import Match, Problem, Span, covered_seconds
 from msvsm.timing.spans import excerpt, outside
 from msvsm.work.jobs import Failure, Job, Step
@@ -74,22 +76,28 @@ def edit_list(
         found = index.examine(video, best=True, ignore=ignore, itself=False, **acceptance)
         raise_if_skipped(found.problems)
         files, chosen = index.files(), found.accepted()
-        paths = {match.ref_path for match in found.matches if match.ref_path in files}
-        online = {path: VideoFile(path) for path in paths if files[path].is_current}
         seen = [match for match in chosen if match.evidence != "sound"]
-        as_usual = all(value is None for value in acceptance.values())
-        doubted = _near_misses(found.matches, seen) if as_usual else []
-        facts, shots, starts = _conformed(video, [*seen, *doubted], online, index)
-    pictures = without_overlaps(_one_each(shots))
-    heard = (match for match in chosen if match.evidence == "sound")
-    taken = [match.query_span for match in pictures]
+        looks_further = not listed(ignore) and all(value is None for value in acceptance.values())
+        doubted = _near_misses(found.matches, seen) if looks_further else []
+        shots = _one_each(_conformed(video, [*seen, *doubted], files, index))
+        if looks_further and any(len(shot.times) for shot in shots):
+            gaps = outside(Span(0.0, found.seconds[video.name]), (shot.match.query_span for shot in shots), 0.0)
+            shots = _one_each(shots + _conformed(video, suspected_shots(video, gaps, index), files, index))
+        exact = {shot.match.ref_path for shot in shots if len(shot.times)}
+        facts, starts = _surveyed(video, [VideoFile(path) for path in exact], index)
+    pictures = without_overlaps(shots)
+    heard, taken = (one for one in chosen if one.evidence == "sound"), [one.query_span for one in pictures]
     sounds = [excerpt(match, span) for match in heard for span in outside(match.query_span, taken, 0.5)]
-    exact = {shot.match.ref_path for shot in shots if len(shot.times)}
     events = [
-        _event(one, facts, files[one.ref_path].facts, starts, exact=one.ref_path in exact and one.evidence != "sound")
+        _event(one, facts, files[one.ref_path].facts, starts, exact=_was_checked(one, shots))
         for one in sorted(pictures + sounds, key=lambda one: one.query_start)
     ]
     return EditList(video.name, facts, [one for one in events if one.record_out > one.record_in], found.problems)
+
+
+def _was_checked(match: Match, shots: Sequence[Conformed]) -> bool:
+    own = (shot for shot in shots if shot.match.ref_path == match.ref_path and len(shot.times))
+    return match.evidence != "sound" and _mostly_taken(match.query_span, [shot.match.query_span for shot in own])
 
 
 def _near_misses(matches: Sequence[Match], seen: Sequence[Match]) -> list[Match]:
@@ -113,30 +121,34 @@ def _one_each(shots: Sequence[Conformed]) -> list[Conformed]:
 
 
 def _conformed(
-    video: Source, matches: Sequence[Match], online: Mapping[str, Source], index: Index
-) -> tuple[Facts, list[Conformed], dict[str, float]]:
-    """The query's facts, the matches made exact, and when the picture starts in each file."""
-    patience, shots, starts, facts = index.workers.patience, list[Conformed](), dict[str, float](), list[Facts]()
-    matches = sorted(matches, key=lambda one: one.query_start)
+    video: Source, matches: Sequence[Match], files: Mapping[str, IndexedFile], index: Index
+) -> list[Conformed]:
+    matches, shots = sorted(matches, key=lambda one: one.query_start), list[Conformed]()
+    online = {path: VideoFile(path) for path in {one.ref_path for one in matches} if files[path].is_current}
 
-    def start(source: Source) -> Job[None]:
-        with suppress(Failure):
-            [(own, starts[source.name])] = yield Step([partial(_survey, source, patience)])
-            facts.extend([own] if source is video else [])
-
-    def batch(own: Sequence[Match]) -> Job[None]:
+    def job(own: Sequence[Match]) -> Job[None]:
         try:
-            [done] = yield Step([partial(conform, video, own, online, patience)])
+            [done] = yield Step([partial(conform, video, own, online, index.workers.patience)])
         except Failure:  # a source that crashes the decoder is as one that is offline
             done = conform(video, own, {}, 0.0)
         shots.extend(done)
 
-    used = [online[path] for path in {match.ref_path for match in matches} & online.keys()]
-    jobs = [(float(BATCH), batch(matches[first : first + BATCH])) for first in range(0, len(matches), BATCH)]
-    index.workers.run("Finding the frames", jobs + [(1.0, start(source)) for source in (video, *used)])
-    if not facts:
+    index.workers.run("Finding the frames", [(1.0, job(matches[n : n + BATCH])) for n in range(0, len(matches), BATCH)])
+    return sorted(shots, key=lambda one: (one.match.query_start, one.match.ref_path))
+
+
+def _surveyed(video: Source, sources: Sequence[Source], index: Index) -> tuple[Facts, dict[str, float]]:
+    """The edit's facts, and by name when the picture starts in it and in its sources."""
+    surveys: dict[str, tuple[Facts, float]] = {}
+
+    def job(source: Source) -> Job[None]:
+        with suppress(Failure):
+            [surveys[source.name]] = yield Step([partial(_survey, source, index.workers.patience)])
+
+    index.workers.run("Opening", [(1.0, job(source)) for source in (video, *sources)])
+    if video.name not in surveys:
         raise MediaError(video.name, "it changed or vanished while it was being read")
-    return facts[0], sorted(shots, key=lambda one: (one.match.query_start, one.match.ref_path)), starts
+    return surveys[video.name][0], {name: start for name, (_, start) in surveys.items()}
 
 
 def _survey(source: Source, patience: float) -> tuple[Facts, float]:

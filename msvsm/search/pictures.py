@@ -93,7 +93,7 @@ class PictureSearcher:
             least = max(_LEAST_FIT, _LEAST_FIT_SHARE * max(accepted, default=0))
             near = [one for one in near if one.registration.fit > least]
             earlier = [one.sighting.registration.fit for one in known if one.track == track]
-            if max((one.registration.fit for one in near), default=0) > max(earlier, default=0):
+            if near and max(one.registration.fit for one in near) > max(earlier, default=0):
                 found.append(self._candidate(track, likely_moments(near, ref), leads[0].score, bool(accepted)))
         return found
 
