@@ -42,6 +42,7 @@ class Conformed(NamedTuple):
     match: Match
     times: Floats
     fits: Floats
+    confirmed: bool = False  # whether those frames leave no doubt
 
 
 def conform(query: Source, matches: Sequence[Match], sources: Mapping[str, Source], patience: float) -> list[Conformed]:
@@ -129,9 +130,9 @@ def _conformed(match: Match, query: Thumbnails, source: Thumbnails) -> Conformed
     # Its source starts at the very frame that it starts with, rather than at some moment within that.
     exact = Alignment(float(source.times[cols[first]]) - alignment.speed * span.start, alignment.speed).ref_span(span)
     changes = _agreement(np.diff(seen[first : last + 1], axis=0), np.diff(known[first : last + 1], axis=0))
-    sure = match.accepted or (bool(np.quantile(fits[inside], 0.25) > _SURE_FIT) and changes > _SURE_CHANGES)
-    shot = replace(excerpt(match, span), ref_start=exact.start, ref_end=exact.end, speed=alignment.speed, accepted=sure)
-    return Conformed(shot, query.times, fits)
+    confirmed = bool(np.quantile(fits[inside], 0.25) > _SURE_FIT and changes > _SURE_CHANGES)
+    shot = replace(excerpt(match, span), ref_start=exact.start, ref_end=exact.end, speed=alignment.speed)
+    return Conformed(replace(shot, accepted=match.accepted or confirmed), query.times, fits, confirmed)
 
 
 def _pairing(match: Match, query: Thumbnails, source: Thumbnails, inside: np.ndarray) -> _Pairing | None:

@@ -15,6 +15,7 @@ from msvsm.questions.recuts import BLUR, Change, Lengths
 from msvsm.questions.sameness import Compare, Walk, followed
 from msvsm.records import Match, Problem
 from msvsm.search.chains import as_one, chains
+from msvsm.timing.spans import agree, excerpt
 from msvsm.work.jobs import Failure, Job, Step
 from msvsm.work.watchdog import deadline
 
@@ -68,7 +69,7 @@ def _compared(
             pictures = _shared(pictures, sounds, main, partial(sameness.compare_pictures, old, new))
         if before.has_sound and after.has_sound:
             compare = partial(sameness.compare_sounds, sameness.Sound(old), sameness.Sound(new))
-            sounds = _shared(sounds, pictures, main, compare)
+            sounds = _shared(sounds, pictures, main, compare, first=_along(sounds, pictures))
     kept = recuts.in_order(pictures)
     sound_kept = recuts.in_order(sounds, favoured=kept)
     of_picture = Lengths(lengths.old * bool(before.width), lengths.new * bool(after.width))
@@ -103,12 +104,23 @@ def _to_the_frame(matches: Sequence[Match], old: Source, new: Source) -> list[Ma
     return exact + [one for one in matches if one.still]
 
 
-def _shared(own: Sequence[Match], guides: Sequence[Match], main: Match, compare: Compare) -> list[Match]:
-    """What the cuts share in one track, one to one: its `own` matches, and what is the same beside them or along the
-    other track's, the `guides`. A still picture's offset is a guess, so it gets only what is left.
+def _along(sounds: Sequence[Match], pictures: Sequence[Match]) -> list[Match]:
+    """The sound that stays with its picture. It goes first, since silence or a jingle fits in many other places too."""
+    pairs = ((sound, picture) for sound in sounds for picture in pictures if agree(sound, picture, BLUR["picture"]))
+    return [excerpt(picture, picture.query_span.clipped(sound.query_span)) for sound, picture in pairs]
+
+
+def _shared(
+    own: Sequence[Match], guides: Sequence[Match], main: Match, compare: Compare, first: Sequence[Match] | None = None
+) -> list[Match]:
+    """What the cuts share in one track, one to one.
+
+    That is its `own` matches, those of them that go `first`, and what is the same beside them or along the other
+    track's, the `guides`. A still picture's offset is a guess, so it gets only what is left.
     """
-    shared = recuts.one_to_one((one for one in own if not one.still), [], BLUR["picture"])
-    shared = followed(shared, _inwards(guides, shared, main), compare)
+    moving = [one for one in own if not one.still]
+    shared = recuts.one_to_one(moving if first is None else first, [], BLUR["picture"])
+    shared = recuts.one_to_one(moving, followed(shared, _inwards(guides, shared, main), compare), BLUR["picture"])
     shared = followed(shared, [*_outwards(shared), *_from_the_ends(main)], compare)
     with_stills = recuts.one_to_one((one for one in own if one.still), shared, BLUR["picture"])
     return _joined(followed(with_stills, _outwards(with_stills[len(shared) :]), compare))

@@ -81,7 +81,8 @@ def edit_list(
         doubted = _near_misses(found.matches, seen) if looks_further else []
         shots = _one_each(_conformed(video, [*seen, *doubted], files, index))
         if looks_further and any(len(shot.times) for shot in shots):
-            gaps = outside(Span(0.0, found.seconds[video.name]), (shot.match.query_span for shot in shots), 0.0)
+            settled = (shot.match.query_span for shot in shots if shot.confirmed or not len(shot.times))
+            gaps = outside(Span(0.0, found.seconds[video.name]), settled, 0.0)
             shots = _one_each(shots + _conformed(video, suspected_shots(video, gaps, index), files, index))
         exact = {shot.match.ref_path for shot in shots if len(shot.times)}
         facts, starts = _surveyed(video, [VideoFile(path) for path in exact], index)
@@ -112,9 +113,9 @@ def _mostly_taken(span: Span, taken: Sequence[Span]) -> bool:
 
 
 def _one_each(shots: Sequence[Conformed]) -> list[Conformed]:
-    """The accepted shots, less those that only repeat an earlier one's stretch, as two near misses may."""
+    """The accepted shots, less those whose stretch surer ones mostly have."""
     kept: list[Conformed] = []
-    for shot in sorted(shots, key=lambda one: -one.match.score):
+    for shot in sorted(shots, key=lambda one: (not one.confirmed, -one.match.score)):
         if shot.match.accepted and not _mostly_taken(shot.match.query_span, [one.match.query_span for one in kept]):
             kept.append(shot)
     return kept
