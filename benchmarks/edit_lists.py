@@ -66,7 +66,7 @@ if __name__ == "__main__":
     parser.add_argument("index", type=Path, help="of ../shared/footage/clips")
     parser.add_argument("edit", type=Path, help="where to write the edit, an .mp4")
     parser.add_argument("--shots", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=5)
     given = parser.parse_args()
     rushes = Index(given.index, jobs=0)
     score(rushes, given.edit, make_edit(rushes, given.edit, given.shots, given.seed))
