@@ -74,12 +74,13 @@ def test_the_original_leads_a_more_compressed_copy_whichever_comes_first(origina
     assert compared(original, copy).lead > 0 > compared(copy, original).lead
 
 
-@pytest.mark.parametrize("factor", [2 / 3, 1.5])
-def test_the_original_leads_a_copy_that_was_scaled_with_care(original, factor):
+@pytest.mark.parametrize(("factor", "expected"), [(2 / 3, ["a little sharper"]), (1.5, [])])
+def test_careful_scaling_down_loses_detail_and_up_adds_none(original, factor, expected):
     with av.open(original) as film:
         decoded = [frame.to_ndarray(format="rgb24") for frame in film.decode(video=0)]
     frames = [cv2.resize(one, None, fx=factor, fy=factor, interpolation=cv2.INTER_LANCZOS4) for one in decoded]
-    assert compared(original, write_video("copy.mp4", frames, options=GOOD)).lead > 0
+    found = compared(original, write_video("copy.mp4", frames, options=GOOD))
+    assert ([merit.words for merit in found.of(0)], found.of(1)) == (expected, [])
 
 
 def test_frames_that_are_only_repeated_are_not_smoother(original):
