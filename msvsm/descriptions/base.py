@@ -53,7 +53,7 @@ class View:
     name: str = "plain"  # views of consecutive clips are joined by name
     mirrored: bool = False
     inset: bool = False
-    retry: bool = False  # searched only when the other views find no copy
+    retry: bool = False  # a second reading: where it and another view find one stretch, the better counts
     track: int = 1  # filled in by the pipeline, which describes each of a clip's tracks apart
 
 
