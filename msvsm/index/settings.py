@@ -51,5 +51,9 @@ def _differences(given: Config, own: Config) -> Iterator[str]:
         new, old = given.shaping(slot), own.shaping(slot)
         for key in ["plugin"] if new["plugin"] != old["plugin"] else new:
             if new[key] != old[key]:
-                change = "(its trained vocabulary) differs" if key == "model" else f"is {new[key]!r}, not {old[key]!r}"
+                change = (
+                    "(its trained arrays or network) differs"
+                    if key == "model"
+                    else f"is {new[key]!r}, not {old[key]!r}"
+                )
                 yield f"detectors.{slot}.{key} {change}"

@@ -149,24 +149,6 @@ class Index:
             found.matches = [catalogued(match, columns) for match in found.matches]
         return found
 
-    def examine_stored(
-        self,
-        files: Iterable[IndexedFile],
-        *,
-        among: searching.Among | None = None,
-        trace: bool = False,
-        ignored: SnapshotHandle | None = None,
-        stage: str = "Comparing",
-        **acceptance: Unpack[Acceptance],
-    ) -> Examination:
-        """Search for indexed files by their stored descriptions, without opening them.
-
-        A file matches its own content only where `among` names that. `ignored` comes from `ignoring`.
-        """
-        search = searching.Search(self.reader(**acceptance), self.snapshot_handle(), ignored, trace, bool(among))
-        seconds = {file.name: file.seconds for file in files}
-        return searching.examine_stored(seconds, search, self.workers, among or {}, stage)
-
     def remove(self, paths: StrPath | Iterable[StrPath]) -> upkeep.Removed:
         """Forget files, or all that is in folders, and give the space back. They need not exist any more."""
         return upkeep.remove(self.path, listed(paths))

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from msvsm.describe.reading import Reader, Survey
-from msvsm.describe.windows import stored_windows
 from msvsm.descriptions.collection import Collection
 from msvsm.descriptions.described import Window, first_damage
 from msvsm.errors import MediaError
@@ -51,23 +50,15 @@ class Search:
 def examine_sources(selection: Selection, search: Search, workers: Workers, among: Among) -> Examination:
     """Read each source, and search for it."""
     queries = [
-        (_PictureQuery if isinstance(one, VideoFile) and one.is_picture else _SourceQuery)(
+        (_PictureQuery if isinstance(one, VideoFile) and one.is_picture else _Query)(
             search, one.name, _allowed(among, one.name), one
         )
         for one in selection.sources
     ]
     weights = [weight(stamp_of(source)) for source in selection.sources]
-    whole = _run("Searching", list(zip(weights, queries, strict=True)), workers, selection.guesses)
+    whole = _run(list(zip(weights, queries, strict=True)), workers, selection.guesses)
     whole.problems[:0] = selection.problems
     return whole
-
-
-def examine_stored(
-    seconds: Mapping[str, float], search: Search, workers: Workers, among: Among, stage: str
-) -> Examination:
-    """Search for indexed files by their stored descriptions. `seconds` has each one's length, by name."""
-    queries = [(1 + length, _StoredQuery(search, name, _allowed(among, name))) for name, length in seconds.items()]
-    return _run(stage, queries, workers, set())
 
 
 @dataclass
@@ -87,42 +78,6 @@ class _Query:
     search: Search
     name: str
     among: frozenset[str] | None
-
-    def job(self) -> Job[Examination]:
-        raise NotImplementedError
-
-    def search_windows(self, windows: Iterable[Window], costs: Costs) -> _Searched:
-        search, snapshot = self.search, self.search.index.open()
-        config, collection = search.reader.value.config, self._collection(snapshot)
-        ignored = search.ignored.open().collection if search.ignored else None
-        searcher, results, clues = Searcher(config, collection, ignored, search.trace), [], []
-        for window in windows:
-            results.append(searcher.search_window(self.name, window, costs))
-            clues += [gather_clues(window, results[-1].detections, collection, config)] if search.best else []
-        digests = {one.match.ref_id for result in results for one in result.detections}
-        return _Searched(
-            results, {digest: self._names(snapshot, digest) for digest in digests}, costs, Clues.joined(clues)
-        )
-
-    def _collection(self, snapshot: Snapshot) -> Collection:
-        collection = snapshot.collection
-        if self.among is not None:
-            collection = collection.only(snapshot.digests[ref] for ref in self.among if ref in snapshot.digests)
-        own = self._own_digest(snapshot)
-        if own and not self._names(snapshot, own):  # spares the dearest match of all, which would be dropped
-            collection = collection.without(own)
-        return collection
-
-    def _own_digest(self, snapshot: Snapshot) -> str | None:
-        raise NotImplementedError
-
-    def _names(self, snapshot: Snapshot, digest: str) -> list[str]:
-        """The names of a content that this query may be said to copy."""
-        return [name for name in snapshot.names[digest] if self.among is None or name in self.among]
-
-
-@dataclass(frozen=True)
-class _SourceQuery(_Query):
     source: Source
 
     def job(self) -> Job[Examination]:
@@ -148,17 +103,40 @@ class _SourceQuery(_Query):
         costs = Costs()
         return self.search_windows(self.search.reader.value.query(self.source, survey, part, costs), costs)
 
+    def search_windows(self, windows: Iterable[Window], costs: Costs) -> _Searched:
+        search, snapshot = self.search, self.search.index.open()
+        config, collection = search.reader.value.config, self._collection(snapshot)
+        ignored = search.ignored.open().collection if search.ignored else None
+        searcher, results, clues = Searcher(config, collection, ignored, search.trace), [], []
+        for window in windows:
+            results.append(searcher.search_window(self.name, window, costs))
+            clues += [gather_clues(window, results[-1].detections, collection, config)] if search.best else []
+        digests = {one.match.ref_id for result in results for one in result.detections}
+        return _Searched(
+            results, {digest: self._names(snapshot, digest) for digest in digests}, costs, Clues.joined(clues)
+        )
+
+    def _collection(self, snapshot: Snapshot) -> Collection:
+        collection = snapshot.collection
+        if self.among is not None:
+            collection = collection.only(snapshot.digests[ref] for ref in self.among if ref in snapshot.digests)
+        own = self._own_digest(snapshot)
+        if own and not self._names(snapshot, own):  # spares the dearest match of all, which would be dropped
+            collection = collection.without(own)
+        return collection
+
     def _own_digest(self, snapshot: Snapshot) -> str | None:
         return snapshot.digests.get(full_name(self.source.path)) if isinstance(self.source, VideoFile) else None
 
     def _names(self, snapshot: Snapshot, digest: str) -> list[str]:
-        names = super()._names(snapshot, digest)
+        """The names of a content that this query may be said to copy."""
+        names = [name for name in snapshot.names[digest] if self.among is None or name in self.among]
         if self.search.itself or not isinstance(self.source, VideoFile):
             return names
         return [name for name in names if identity(name) != identity(self.source.path)]
 
 
-class _PictureQuery(_SourceQuery):
+class _PictureQuery(_Query):
     source: VideoFile
 
     def job(self) -> Job[Examination]:
@@ -190,34 +168,11 @@ def _own_frames(snapshot: Snapshot, patience: float, digest: str, spans: Sequenc
     return []
 
 
-class _StoredQuery(_Query):
-    """Each content that it matches is given under just one of its names."""
-
-    def job(self) -> Job[Examination]:
-        return _assembled(self, (yield Step([self.search_stored])))
-
-    def search_stored(self) -> _Searched:
-        snapshot = self.search.index.open()
-        digest = self._own_digest(snapshot)  # None if another process has just removed it
-        windows = (
-            stored_windows(snapshot.collection.described(digest), self.search.reader.value.config) if digest else []
-        )
-        return self.search_windows(windows, Costs())
-
-    def _own_digest(self, snapshot: Snapshot) -> str | None:
-        return snapshot.digests.get(self.name)
-
-    def _names(self, snapshot: Snapshot, digest: str) -> list[str]:
-        return (
-            super()._names(snapshot, digest)[:1] if self.search.itself or digest != self._own_digest(snapshot) else []
-        )
-
-
 def _allowed(among: Among, name: str) -> frozenset[str] | None:
     return frozenset(among[name]) if name in among else None
 
 
-def _run(stage: str, queries: Sequence[tuple[float, _Query]], workers: Workers, guesses: set[str]) -> Examination:
+def _run(queries: Sequence[tuple[float, _Query]], workers: Workers, guesses: set[str]) -> Examination:
     whole, results = Examination(), {query.name: Examination() for _, query in queries}
 
     def job(query: _Query) -> Job[None]:
@@ -231,7 +186,7 @@ def _run(stage: str, queries: Sequence[tuple[float, _Query]], workers: Workers, 
             ranked = sorted(whole.traces + own.traces, key=lambda one: (-one.match.score, one.match.query_id))
             whole.traces, own.traces = ranked[:MOST_TRACES], []
 
-    workers.run(stage, [(work, job(query)) for work, query in queries])
+    workers.run("Searching", [(work, job(query)) for work, query in queries])
     for result in results.values():
         whole.extend(result)
     return whole

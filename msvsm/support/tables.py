@@ -147,6 +147,6 @@ def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> t
 
 def _column_name(text: str) -> str:
     """`Query ID`, `queryId` and `query-id` are all `query_id`."""
-    words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", text)
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text))
     name = "_".join(words).lower()
     return _SYNONYMS.get(name, name)

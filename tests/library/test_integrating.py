@@ -88,3 +88,10 @@ def test_bytes_and_open_files_stand_for_paths_and_each_query_has_a_status(index,
     assert len(compare(a, io.BytesIO(a), TOML, jobs=0)) == 1
     with Path("1.mp4").open() as text, pytest.raises(TypeError, match="'rb'"):
         index.search(text)
+
+
+def test_a_manifests_columns_may_be_named_in_any_script(msvsm, catalogue):
+    catalogue.write_text("path,Propriétaire,所有者,releaseDate\nmedia/a.mp4,a,b,c\n", encoding="utf-8")
+    assert msvsm("index", "--manifest", catalogue, "--index", "index", "--config", TOML)[0] == 0
+    [match] = Index("index", jobs=0).search("query.mp4")
+    assert match.ref_columns == {"propriétaire": "a", "所有者": "b", "release_date": "c"}
