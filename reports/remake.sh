@@ -57,9 +57,8 @@ report_comparison() {
     set --
     for benchmark in muscle ccweb vcdb vcsl fivr vsc22; do
         small $benchmark
-        run "runs/$benchmark" $benchmark "$WORK/$benchmark" --no-frames \
-            --config paper --config align --config dinov2 --config default
-        set -- "$@" "$WORK/reports/runs/$benchmark"
+        run $benchmark $benchmark "$WORK/$benchmark" --no-frames --config paper --config align --config dinov2 --config default
+        set -- "$@" "$WORK/reports/$benchmark"
     done
     msvsm-eval report "$@" --out "$WORK/reports/comparison" --note "The stand-ins are of the size small, with 6 to 30 \
 minutes of video each, so intervals are wide. No threshold of paper or align was set on their scenes; default and dinov2 \
@@ -102,12 +101,20 @@ report_ladder() {
         sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv" >"$exams/truth.csv"
         sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv" >>"$exams/truth.csv"
     fi
-    first_of_each_edit=$(awk -F, 'NR > 1 && !seen[$7]++ { print $1 }' "$exams/truth.csv" | paste -sd, -)
-    run ladder custom "$exams" --queries "$first_of_each_edit" --no-frames \
+    two_of_each_edit=$(awk -F, 'NR > 1 && !query[$1]++ && edit[$7]++ < 2 { print $1 }' "$exams/truth.csv" | paste -sd, -)
+    run ladder custom "$exams" --queries "$two_of_each_edit" --no-frames \
         --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default \
         --note "This is a generated exam, and no benchmark: edited pieces of real footage, spliced into other footage. \
-default was tuned on this exam and this footage, which flatters the later steps. One query of each edit was run."
+default was tuned on this exam and this footage, which flatters the later steps. Two queries of each edit were run."
     publish ladder
+}
+
+report_matchers() {
+    small muscle
+    run matchers muscle "$WORK/muscle" --no-frames $(printf -- '--config %s ' reports/matchers/configs/*.toml) \
+        --note "Each pair's thresholds were calibrated on other scenes, among minutes of references. Those of sift-bow \
+were set before its words were weighed by their rarity."
+    publish matchers
 }
 
 report_calibration() {

@@ -148,7 +148,7 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
     if isinstance(subset.dataset, CcWeb) and _VERIFIED in steps:
         title = "Key-frame pairs compared by local points"
         columns = [CONFIGURATION, Column("Comparisons", ",.0f")]
-        rows = [[name, count[_VERIFIED]] for name, count in counts.items()]
+        rows = [[name, count[_VERIFIED]] for name, count in counts.items() if _VERIFIED in count]
         theirs: list[list[Value]] = [
             [f"{method} (Tan et al. 2008, Table 2)", pairs] for method, pairs in published.KEY_FRAME_COMPARISONS.items()
         ]
