@@ -3,7 +3,8 @@
 #
 #     reports/remake.sh [--footage DIR] [REPORT...]
 #
-# With no REPORT, it remakes all. DIR holds clips/, pairs/ and manifest.csv; it is ../shared/footage by default.
+# With no REPORT, it remakes all but those of papers.sh.
+# DIR holds clips/ and manifest.csv; it is ../shared/footage by default.
 # Stand-ins and whole reports are kept in $WORK, and features in $CACHE. Delete both after changing the code that makes
 # them. $JOBS is the number of worker processes. `comparison` needs the extras that docs/models.md names.
 set -eu
@@ -79,7 +80,7 @@ report_align() {
         sintel-trailer tears-of-steel-battle tears-of-steel-bridge; do
         cp -f "$footage/clips/$clip.mp4" "$WORK/films"
     done
-    [ -e "$WORK/open/Seed.txt" ] || msvsm-eval make ccweb "$WORK/open" --footage "$WORK/films" --size small --seed 21
+    [ -e "$WORK/open/Seed.txt" ] || msvsm-eval make ccweb "$WORK/open" --footage "$WORK/films" --size small --seed 21 --jobs "$JOBS"
     run align ccweb "$WORK/open" --within-topic \
         --config align --config hirach --config sig-ch --config brute-force --config mwbg \
         --note "Frames are from Big Buck Bunny, Caminandes: Llama Drama, Sintel and Tears of Steel (CC BY 3.0) and \
@@ -115,21 +116,6 @@ report_matchers() {
         --note "Each pair's thresholds were calibrated on other scenes, among minutes of references. Those of sift-bow \
 were set before its words were weighed by their rarity."
     publish matchers
-}
-
-report_calibration() {
-    stand_in cal-muscle muscle calibration 101
-    stand_in cal-ccweb ccweb calibration 101
-    stand_in cal-pairs ccweb calibration 101 --groups "$footage/pairs/pairs.csv"
-    [ -e "$WORK/gen-muscle/ST1GroundTruth.txt" ] || msvsm-eval make muscle "$WORK/gen-muscle" --seed 101
-    calibrate() { msvsm-eval calibrate "$@" --out reports/calibration --cache "$CACHE"; }
-    set -- --muscle "$WORK/cal-muscle" --muscle "$WORK/gen-muscle"
-    calibrate --config paper-visual "$@" --ccweb "$WORK/cal-ccweb"
-    calibrate --config paper-audio "$@"
-    set -- --ccweb "$WORK/cal-ccweb" --ccweb "$WORK/cal-pairs"
-    calibrate --config sig-ch "$@"
-    calibrate --config align "$@" --within-topic
-    calibrate --config hirach "$@" --within-topic --tune near_duplicate --tune threshold --tune floor
 }
 
 # These are no reports, and so not made by default. Each writes into $WORK a model that ships with msvsm.
