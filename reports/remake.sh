@@ -58,8 +58,9 @@ report_comparison() {
     set --
     for benchmark in muscle ccweb vcdb vcsl fivr vsc22; do
         small $benchmark
-        run $benchmark $benchmark "$WORK/$benchmark" --no-frames --config paper --config align --config dinov2 --config default
-        set -- "$@" "$WORK/reports/$benchmark"
+        run "$benchmark-baselines" $benchmark "$WORK/$benchmark" --no-frames --config paper --config align --config dinov2
+        run "$benchmark-default" $benchmark "$WORK/$benchmark" --no-frames --config default
+        set -- "$@" "$WORK/reports/$benchmark-baselines" "$WORK/reports/$benchmark-default"
     done
     msvsm-eval report "$@" --out "$WORK/reports/comparison" --note "The stand-ins are of the size small, with 6 to 30 \
 minutes of video each, so intervals are wide. No threshold of paper or align was set on their scenes; default and dinov2 \
@@ -68,7 +69,7 @@ were tuned on exams that are cut from all of this footage."
 }
 
 report_robustness() {
-    run robustness robustness --footage "$footage/clips" --part report --seed 21 --copies 6 --no-frames \
+    run robustness robustness --footage "$footage/clips" --part report --seed 21 --copies 5 --no-frames \
         --config paper --config default --note "default was tuned on exams that are cut from all of this footage."
     publish robustness figures/robustness.pdf
 }

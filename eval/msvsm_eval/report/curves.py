@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from msvsm_eval.harness.variants import spelled
 from msvsm_eval.report.style import dodge, label, look
 
-_LEAST_SECONDS = 0.01  # a logarithmic axis has no place for 0
+_LEAST_SECONDS = 0.001  # a logarithmic axis has no place for 0
 _VISIBLE = 0.005  # a smaller difference in precision is not worth a place on the axes
 
 
