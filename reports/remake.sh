@@ -65,7 +65,8 @@ report_comparison() {
     msvsm-eval report "$@" --out "$WORK/reports/comparison" --note "The stand-ins are of the size small, with 6 to 30 \
 minutes of video each, so intervals are wide. No threshold of paper or align was set on their scenes; default and dinov2 \
 were tuned on exams that are cut from all of this footage."
-    publish comparison tables/accuracy.tex tables/cost.md tables/cost.tex figures/summary.pdf
+    publish comparison tables/accuracy.tex tables/cost.md tables/cost.tex figures/summary.pdf \
+        $(cd "$WORK/reports/comparison" && ls */tables/accuracy.md */tables/accuracy.tex)
 }
 
 report_robustness() {

@@ -77,8 +77,8 @@ class Precomputed(Detector):
             near, cols = np.nonzero((score >= np.partition(score, rank)[:, [rank]]) & (score > 0))
             found.append((block[near], cols, score[near, cols]))
         hits = Hits.of(*map(np.concatenate, zip(*found, strict=True)))
-        own = (hits[(first <= hits.cols) & (hits.cols < end)] for first, end in pairwise(starts))
-        return [replace(part, cols=part.cols - first) for part, first in zip(own, starts, strict=False)]
+        own = ((hits[(first <= hits.cols) & (hits.cols < end)], first, end) for first, end in pairwise(starts.tolist()))
+        return [replace(part, cols=part.cols - first, compared=len(rows) * (end - first)) for part, first, end in own]
 
 
 @dataclass(frozen=True)

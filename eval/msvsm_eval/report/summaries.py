@@ -144,6 +144,7 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
     rows: list[list[Value]] = [[name, *map(count.get, steps)] for name, count in counts.items()]
     columns = [CONFIGURATION, *(Column(step, ",.0f") for step in steps)]
     note = "Pairs of samples compared by each step of the matchers, counted as they happened."
+    note += ' "Proposals verified" counts alignments.' * ("proposals verified" in steps)
     yield Table("comparisons", "Comparisons", subset.provenance, columns, rows, note)
     if isinstance(subset.dataset, CcWeb) and _VERIFIED in steps:
         title = "Key-frame pairs compared by local points"
