@@ -104,11 +104,11 @@ report_ladder() {
         sed '1!s/^/standard-/' "$WORK/standard-2/truth.csv" >"$exams/truth.csv"
         sed '1d;s/^/hard-/' "$WORK/hard-2/truth.csv" >>"$exams/truth.csv"
     fi
-    one_of_each_edit=$(awk -F, 'NR > 1 && !query[$1]++ && !edit[$7]++ { print $1 }' "$exams/truth.csv" | paste -sd, -)
-    run ladder custom "$exams" --queries "$one_of_each_edit" --no-frames \
+    two_of_each_edit=$(awk -F, 'NR > 1 && !query[$1]++ && edit[$7]++ < 2 { print $1 }' "$exams/truth.csv" | paste -sd, -)
+    run ladder custom "$exams" --queries "$two_of_each_edit" --no-frames \
         --config paper $(printf -- '--config %s ' reports/ladder/configs/*.toml) --config default \
         --note "This is a generated exam, and no benchmark: edited pieces of real footage, spliced into other footage. \
-default was tuned on this exam and this footage, which flatters the later steps. One query of each edit was run, so a row of recall by edit may hold one copy."
+default was tuned on this exam and this footage, which flatters the later steps. Two queries of each edit were run."
     publish ladder
 }
 
