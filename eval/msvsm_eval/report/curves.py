@@ -33,9 +33,10 @@ def precision_recall(axes: Axes, runs: Mapping[int, tuple[str, Sequence[float]]]
             axes.plot(recall, curve, label=label(name), **look(number), **marker)
         else:
             axes.plot(recall, curve, color="#d4d4d4", linewidth=0.7, zorder=1)
-    differing = np.flatnonzero(np.ptp(curves, axis=0) > _VISIBLE)
+    own = [number in chosen for number in runs]
+    differing = np.flatnonzero(np.ptp(curves[own], axis=0) > _VISIBLE)
     first = min(max(differing[0] - 2, 0), len(recall) - 5) if len(differing) else 0
-    span = max(1 - np.nanmin(reached[:, first:]), 0.05)
+    span = 1 - np.nanmin(reached[own, first:], initial=0.95)
     edge = 0.03 * (1 - recall[first])
     axes.set(xlim=(recall[first] - edge, 1 + edge), ylim=(1 - 1.06 * span, 1 + 0.06 * span), xlabel="Recall")
     axes.grid()

@@ -91,7 +91,7 @@ def _precision_recall(runs: Sequence[Run]) -> Iterator[Drawn]:
     count = ceil(len(drawn) / _CURVES_A_PANEL)
     columns, size = min(count, 3), ceil(len(drawn) / count)
     figure = Figure((PAGE, 0.3 + 2.9 * ceil(count / columns)) if count > 1 else (COLUMN, 2.7))
-    panels = grid(figure, count, columns, sharey=True)
+    panels = grid(figure, count, columns)
     for number, axes in enumerate(panels):
         curves.precision_recall(axes, drawn, list(drawn)[number * size : (number + 1) * size])
         if count > 1:
