@@ -42,6 +42,11 @@ class Region(NamedTuple):
     right: float = 1.0
     bottom: float = 1.0
 
+    @property
+    def area(self) -> float:
+        """As a share of the frame."""
+        return (self.right - self.left) * (self.bottom - self.top)
+
 
 WHOLE_FRAME = Region()
 

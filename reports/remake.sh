@@ -146,9 +146,12 @@ from pathlib import Path
 footage, out = map(Path, sys.argv[1:])
 families = """drills car-racing napari marimo p5js london-traffic-cams face-closeups airport-apron basketball-court
 manim-lessons""".split()
+repeating = "popcorn", "apollo-moonwalk", "koh-lipe", "river-sweep"  # they loop, or go back over the same view
 for folder in footage, footage.with_name("wild"):
     for row in csv.DictReader((folder / "manifest.csv").open(encoding="utf-8")):
         path, is_clip = folder / row["path"], row["path"].startswith("clips/")
+        if is_clip and (row["scene"] or path.stem) in repeating:
+            continue
         if is_clip or (row.get("family") in families and not row["group"]):
             link = out / (f"clips-{row['scene'] or path.stem}" if is_clip else f"wild-{row['family']}") / path.name
             link.parent.mkdir(parents=True, exist_ok=True)

@@ -40,11 +40,10 @@ def changes(match: Match) -> str:
     """What was done to the copy, where that is known."""
     # The edges of a short match are too loose to tell a small change of speed.
     faster = abs(abs(match.speed) - 1) > max(0.02, 0.4 / match.query_span.seconds) and not match.still
-    left, top, right, bottom = match.ref_box
     found = {
         "mirrored": match.mirrored,
         "inset": match.inset,
-        "cropped": (right - left) * (bottom - top) < 0.9,
+        "cropped": match.ref_box.area < 0.9,
         "backwards": match.speed < 0,
         f"{abs(match.speed):.2f}x speed": faster,
         "still picture": match.still,

@@ -29,6 +29,8 @@ class Criteria:
     """That the best pair of frames needs before registration is refined. Higher is quicker, and loses faint copies."""
     least_registered_fit: float = 0.4
     """And after. Both are lowered for a proposal that many points speak for."""
+    least_shared: float = 0.2
+    """The share of one of the two frames that a copy fills at least. Any two strips with an edge look alike."""
     blank_detail: float = 0.25
     """Grey levels of detail below which a frame shows nothing. Higher takes dark copies for blacked out."""
     surest_moment: float = 3.0

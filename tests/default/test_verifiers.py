@@ -10,8 +10,10 @@ import msvsm
 from footage import drifting, speaker, tune, write_video
 from msvsm import ConfigError, load_config
 from msvsm.records import Span
-from msvsm.timing.alignment import Alignment
-from msvsm.verifiers.base import Finding
+from msvsm.timing.alignment import Alignment, Speeds
+from msvsm.verifiers.base import Anchors, Finding, Framing, Proposal
+from msvsm.verifiers.pixels.registration import register
+from msvsm.verifiers.pixels.thumbnails import plain
 from msvsm.verifiers.rivals import weighed_against_rivals
 from msvsm_eval.cli.commands import app
 
@@ -131,3 +133,15 @@ def test_a_doubtful_finding_falls_to_a_doubtful_rival_for_its_own_stretch(ref, r
 def test_a_close_fit_is_not_weakened_by_other_moments_of_its_own_reference():
     found = Finding(Alignment(0, 1), Span(0, 5), 1.2, fit=1.6, contested=True)
     assert weighed_against_rivals({"a": [found, replace(found, alignment=Alignment(2, 1))]})["a"][0] == found
+
+
+def test_a_strip_that_is_a_small_part_of_both_frames_is_no_copy():
+    frames = plain(np.arange(12) / 3, [frame[..., 0] for frame in drifting(1, 0, 1)])
+    anchors = Anchors(frames.times, frames.times, np.ones(12))
+
+    def registered(query_box, ref_box):
+        pose = Framing(np.eye(3), np.tile(query_box, (12, 1)), np.tile(ref_box, (12, 1)))
+        rest = 0.5, Speeds(1, False), Span(0, 4), 4
+        return register(frames, frames, Proposal(Alignment(0, 1), Span(0, 4), anchors, *rest, pose=pose))
+
+    assert registered([0, 0.3, 1, 1], [0, 0, 1, 0.7]) and not registered([0, 0.42, 1, 1], [0, 0, 1, 0.58])

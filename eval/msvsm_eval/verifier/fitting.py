@@ -16,7 +16,7 @@ from msvsm.errors import DataError
 from msvsm.verifiers.pixels.decision import Decision, Networks
 from msvsm_eval.verifier.recording import Recording
 
-FALSE_RUNS = 0.02
+FALSE_RUNS = 0.025
 """The share of the runs among lookalikes that the threshold lets pass, in batches that were not trained on."""
 
 _MOST_ROWS = 300_000

@@ -104,6 +104,8 @@ def register(query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> Registra
             best = max(best or other[0], other[0], key=_merit)
     if best is None or best.fits.max() < doubt * CRITERIA.least_registered_fit:
         return None
+    if max(region.area for region in best.registration.shared()) < CRITERIA.least_shared:
+        return None
     return best.registration._replace(fit=float(best.fits.mean()))
 
 

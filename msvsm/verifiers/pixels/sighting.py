@@ -56,8 +56,7 @@ class Sighting(NamedTuple):
 
     def shortfall(self) -> float:
         """The misfit of leaving some of the picture out. Any moment of a pan fits the part of it that it shows."""
-        left, top, right, bottom = self.registration.shared()[0]
-        return _COVERAGE * min(_MOST_LEFT_OUT, 1 - (right - left) * (bottom - top))
+        return _COVERAGE * min(_MOST_LEFT_OUT, 1 - self.registration.shared()[0].area)
 
     def seen(self) -> Values:
         """The picture's detail."""
