@@ -52,7 +52,7 @@ def _differences(given: Config, own: Config) -> Iterator[str]:
         for key in ["plugin"] if new["plugin"] != old["plugin"] else new:
             if new[key] != old[key]:
                 change = (
-                    "(its trained arrays or network) differs"
+                    "(its trained vocabulary or network) differs"
                     if key == "model"
                     else f"is {new[key]!r}, not {old[key]!r}"
                 )
