@@ -83,3 +83,10 @@ def test_a_match_is_given_as_soon_as_a_window_has_passed_its_end():
     seen = []
     assert next(Assembly(load_config()).matches(results())).query_span == (100, 200)
     assert seen[-1] == (180, 244)
+
+
+@pytest.mark.parametrize(("seconds", "evidence"), [(0.3, {"sound"}), (2, {"sound", "picture+sound"})])
+def test_sound_does_not_speak_for_a_rejected_sliver_of_picture(seconds, evidence):
+    seen = Match("q", "r", 0, seconds, 11, 11 + seconds, 0.45, accepted=False, picture_score=0.45, still=True)
+    heard = Match("q", "r", 0, 8, 8, 16, 0.8, evidence="sound", sound_score=0.8)
+    assert {match.evidence for match in Corroborate().fuse([seen, heard]) if match.accepted} == evidence

@@ -13,6 +13,7 @@ from msvsm.support.scores import score_of, strength_of
 from msvsm.timing.spans import agree, excerpt, outside
 
 _EDGE_BLUR = 1.0  # seconds by which a faint sound's edges may fall short
+_SLIVER = 0.75  # seconds; a rejected picture of a frame or two is chance, whatever is heard
 
 
 class Corroborate(FusionRule):
@@ -44,7 +45,7 @@ class Corroborate(FusionRule):
                 score = score_of(strength_of(picture.picture_score) + strength_of(sound.score))
                 if not picture.accepted:  # the sound speaks only for the moments in which it is heard
                     shared = picture.query_span.clipped(sound.query_span.padded(_EDGE_BLUR))
-                    if score < 0.5 or shared.seconds < picture.query_span.seconds / 2:
+                    if score < 0.5 or shared.seconds < max(_SLIVER, picture.query_span.seconds / 2):
                         continue
                     picture = excerpt(picture, shared)
                 picture = replace(merged(picture, sound, max(score, picture.score)), accepted=True)

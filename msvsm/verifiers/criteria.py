@@ -59,7 +59,7 @@ class Criteria:
     """Samples that it takes to tell a speed within a third of 1 from 1."""
     sharp_fit: float = 1.3
     """The mean fit from which a run needs no cut at either end."""
-    fewest_in_mid_shot: int = 12
+    fewest_in_mid_shot: int = 15
     """Below it, the pairs that a run needs for its full strength if it starts or stops in mid-shot."""
     open_at_both_ends: float = 0.7
     """The share of its strength that any run keeps if it does both, as the luckiest stretch of two talks does."""
