@@ -22,6 +22,7 @@ from msvsm.search.searcher import decided
 from msvsm.support.scores import score_of
 from msvsm.verifiers.base import Framing
 from msvsm.verifiers.pixels import Pixels, sighting_odds, thumbnails
+from msvsm.verifiers.pixels.decision import strength_of_odds
 from msvsm.verifiers.pixels.sighting import Sighting, closest, likely_moments, near_hit, stretch_of
 
 PIXELS = 1280 * 720  # the area at which a picture is read
@@ -33,7 +34,6 @@ _OTHER_MOMENTS = 10
 # Log-odds by the thumbnails, beyond which a video need not be opened. The second holds once another is accepted.
 _HOPELESS, _OUTDONE, _SURE = -7.0, -2.5, 2.0
 _AS_GOOD = 0.15  # the misfit by which another video may trail the best and be a copy of it, rather than a lookalike
-_ODDS_A_STRENGTH = 3.0
 
 OwnFrames = Callable[[str, Sequence[Span]], Iterable[tuple[float, Frame]]]
 """Given a video and some spans, its frames there with their times; none if the video is not at hand."""
@@ -142,7 +142,7 @@ class PictureSearcher:
         track, sighting, _ = candidate
         span = stretch_of(sighting, self._thumbnails(track)) if odds > _HOPELESS else sighting.around
         seconds, pose = self.collection.seconds(track.video), sighting.registration
-        score = score_of(float(np.logaddexp(0, odds / _ODDS_A_STRENGTH) / np.log(2)))
+        score = score_of(strength_of_odds(odds))
         match = Match(query_id, track.video, 0.0, 0.0, *span.clipped(Span(0.0, seconds)), score, accepted=odds >= 0)
         query_box, ref_box = pose.shared()
         match = replace(match, mirrored=pose.mirrored, inset=pose.inset, query_box=query_box, ref_box=ref_box)

@@ -49,14 +49,18 @@ class Decision:
 
     def strength(self, run: Run, moments: Moments, pairs: slice) -> float:
         """The strength of a `run`, which was measured on these `pairs` of `moments`."""
-        odds = self.run.odds(run.with_odds(self.moment.odds(run.table)))
-        return float(np.logaddexp(0, odds / _ODDS_A_STRENGTH) / np.log(2))
+        return strength_of_odds(float(self.run.odds(run.with_odds(self.moment.odds(run.table)))))
 
     def save(self, path: Path) -> None:
         parts = {"moment": self.moment, "run": self.run}
         arrays = {f"{part} {name}": array for part, own in parts.items() for name, array in own._asdict().items()}
         with path.open("wb") as file:
             np.savez(file, allow_pickle=False, **{name: np.asarray(one, np.float32) for name, one in arrays.items()})
+
+
+def strength_of_odds(odds: float) -> float:
+    """The strength for some log-odds that are 0 at the threshold, where it is 1."""
+    return float(np.logaddexp(0, odds / _ODDS_A_STRENGTH) / np.log(2))
 
 
 @cache
