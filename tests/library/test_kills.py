@@ -20,20 +20,22 @@ REMOVED = [film.name for film in FILMS[1::3]]
 # Imports once, then forks a writer for each folder that it is sent. Every video is a commit, so merges are frequent.
 WRITERS = f"""
 import os, sys, filelock, thumbs, msvsm
+def say(line):
+    os.write(1, (line + chr(10)).encode())  # one write, so that a kill cannot leave half a line
 msvsm.Index("warm", thumbs.TOML, jobs=0).add(thumbs.films(1))
 for line in sys.stdin:
     if not os.fork():
-        print(os.getpid(), flush=True)
+        say(str(os.getpid()))
         index = msvsm.Index(line.strip(), thumbs.TOML, jobs=0)
         for film in thumbs.films({len(FILMS)}):
             index.add(film)
-            print("added", film.name, flush=True)
+            say("added " + film.name)
         for name in {REMOVED}:
-            print("removing", name, flush=True)
+            say("removing " + name)
             index.remove(name)
-            print("removed", name, flush=True)
+            say("removed " + name)
         os._exit(0)
-    print("ended", os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT).si_status, flush=True)
+    say("ended " + str(os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT).si_status))
     sys.stdin.readline()
     os.wait()
 """
