@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -24,7 +24,7 @@ MAX_BYTES = 1 << 20
 
 Table = dict[str, Any]
 
-_PARTS = ("matcher", "verifier")  # the tables inside a detector's, which are no settings of its own
+_INNER_TABLES = ("matcher", "verifier")  # the keys of a detector's table that configure other plugins
 _BASES = {"detectors": Detector, "matchers": Matcher, "verifiers": Verifier, "fusion": FusionRule}
 
 
@@ -66,42 +66,26 @@ class Config:
     def from_table(cls, name: str, table: Mapping[str, Any], *, stored: bool = True) -> Config:
         """Validate a whole configuration, one that extends nothing.
 
-        Anyone may have written a `stored` one, so it loads no code that the user has not asked for elsewhere.
+        A `stored` one comes from an index, which anyone may have written. It loads no code that the user has not
+        asked for elsewhere.
         """
         if unknown := sorted(set(table) - {"detectors", "fusion", "search"}):
             raise ConfigError(f"{name}: unknown key {unknown[0]!r}; expected extends, detectors, fusion or search")
-        names: dict[str, str] = {}
-
-        def build(kind: Kind, key: str, settings: object) -> Any:
-            if not isinstance(settings, dict) or not isinstance(settings.get("plugin"), str):
-                raise ConfigError(f'{name}: [{key}] must be a table with a key plugin = "..."')
-            names[key] = installed_as(kind, settings["plugin"])
-            own = {setting: value for setting, value in settings.items() if setting not in ("plugin", *_PARTS)}
-            try:
-                plugin = load_plugin(kind, names[key])
-            except ConfigError as error:
-                raise ConfigError(f"{name}: [{key}]: {error}") from error
-            if not (isinstance(plugin, type) and issubclass(plugin, _BASES[kind])):
-                raise ConfigError(f"{name}: [{key}]: {names[key]!r} is no subclass of {_BASES[kind].__name__}")
-            if lacking := sorted(getattr(plugin, "__abstractmethods__", ())):
-                raise ConfigError(f"{name}: [{key}]: {names[key]!r} does not define {', '.join(lacking)}")
-            return _validated(plugin, own, name, key, STORED if stored else None)
-
         slots = table.get("detectors")
         slots = {slot: one for slot, one in slots.items() if one is not False} if isinstance(slots, dict) else {}
         if not slots:
             raise ConfigError(f"{name}: names no detector; add a table such as [detectors.picture], or extend a preset")
-        detectors = {slot: build("detectors", f"detectors.{slot}", one) for slot, one in slots.items()}
-        for slot, detector in detectors.items():
-            given, usual = slots[slot].get("verifier", {}), detector.default_verifier() or {}
-            if verifier := _merged(usual, given) if isinstance(given, dict) else given:
-                detectors[slot] = detector.with_verifier(build("verifiers", f"detectors.{slot}.verifier", verifier))
-        matchers = {s: build("matchers", f"detectors.{s}.matcher", one.get("matcher")) for s, one in slots.items()}
-        fusion = build("fusion", "fusion", table.get("fusion", {"plugin": "union"}))
+        builder = _PluginBuilder(name, stored)
+        detectors = {slot: builder.detector(f"detectors.{slot}", one) for slot, one in slots.items()}
+        matchers = {
+            slot: builder.plugin("matchers", f"detectors.{slot}.matcher", one.get("matcher"))
+            for slot, one in slots.items()
+        }
+        fusion = builder.plugin("fusion", "fusion", table.get("fusion", {"plugin": "union"}))
         search = _validated(SearchSettings, table.get("search", {}), name, "search")
         if search.prefilter not in (None, *slots):
             raise ConfigError(f"{name}: search.prefilter is {search.prefilter!r}, which is not one of its detectors")
-        return cls(name, detectors, matchers, fusion, search, names)
+        return cls(name, detectors, matchers, fusion, search, builder.plugin_names)
 
     def as_table(self) -> Table:
         """Every setting, defaults included, as `from_table` reads them."""
@@ -109,15 +93,14 @@ class Config:
         def dump(key: str, plugin: Plugin) -> Table:
             return {"plugin": self.plugin_names[key], **plugin.model_dump(mode="json")}
 
-        detectors = {
-            slot: dump(f"detectors.{slot}", one) | {"matcher": dump(f"detectors.{slot}.matcher", self.matchers[slot])}
-            for slot, one in self.detectors.items()
-        }
-        for slot, one in self.detectors.items():
-            if one.verifier or one.default_verifier():
-                detectors[slot]["verifier"] = (
-                    dump(f"detectors.{slot}.verifier", one.verifier) if one.verifier else False
-                )
+        detectors = {}
+        for slot, detector in self.detectors.items():
+            table = detectors[slot] = dump(f"detectors.{slot}", detector)
+            table["matcher"] = dump(f"detectors.{slot}.matcher", self.matchers[slot])
+            if detector.verifier:
+                table["verifier"] = dump(f"detectors.{slot}.verifier", detector.verifier)
+            elif detector.default_verifier():
+                table["verifier"] = False
         return {"detectors": detectors, "fusion": dump("fusion", self.fusion), "search": self.search.model_dump()}
 
     @property
@@ -127,10 +110,11 @@ class Config:
 
     def shaping(self, slot: str, *, queries: bool = False) -> Table:
         """All that decides how the detector or verifier in `slot` describes references (or queries)."""
-        name = self.plugin_names[f"detectors.{slot}"]
-        # No cache then outlives an edit to a plugin that is being worked on.
-        source = {"source": source_digest(name)} if names_a_class(name) else {}
-        return {"plugin": name, **source, **self.describers[slot].shaping(queries=queries)}
+        describer = self.describers[slot]
+        package = type(describer).__module__.partition(".")[0]
+        # Cached features must not outlive an edit to someone's plugin. The cache itself knows msvsm's release.
+        source = {} if package == "msvsm" else {"source": source_digest(package)}
+        return {"plugin": self.plugin_names[f"detectors.{slot}"], **source, **describer.shaping(queries=queries)}
 
     def with_search(self, **settings: Any) -> Config:
         """This configuration with other values in its `[search]` table."""
@@ -148,14 +132,48 @@ class Config:
         return replace(self, detectors=detectors)
 
     def for_retrieval(self) -> Config:
-        """For ranking whole videos: no sharpening of edges, and no samples that only that would read."""
+        """This configuration for ranking whole videos. It finds no exact edges, and so describes fewer samples."""
         matchers = {slot: matcher.for_retrieval() for slot, matcher in self.matchers.items()}
         steps = {slot: matcher.finest_step() for slot, matcher in matchers.items()}
         detectors = {slot: one.thinned(steps[slot]) if steps[slot] else one for slot, one in self.detectors.items()}
         return replace(self, detectors=detectors, matchers=matchers)
 
 
+@dataclass
+class _PluginBuilder:
+    """Makes plugins from the tables of one configuration, and records the name that each was loaded by."""
+
+    config_name: str
+    stored: bool
+    plugin_names: dict[str, str] = field(default_factory=dict)
+
+    def detector(self, key: str, table: Any) -> Detector:
+        """With its verifier: the detector's default one, as the table changes it."""
+        detector: Detector = self.plugin("detectors", key, table, inner_tables=_INNER_TABLES)
+        verifier = table.get("verifier", {})
+        if isinstance(verifier, dict):
+            verifier = _merged(detector.default_verifier() or {}, verifier)
+        return detector.with_verifier(self.plugin("verifiers", f"{key}.verifier", verifier)) if verifier else detector
+
+    def plugin(self, kind: Kind, key: str, table: object, *, inner_tables: tuple[str, ...] = ()) -> Any:
+        where = f"{self.config_name}: [{key}]"
+        if not isinstance(table, dict) or not isinstance(table.get("plugin"), str):
+            raise ConfigError(f'{where} must be a table with a key plugin = "..."')
+        name = self.plugin_names[key] = installed_as(kind, table["plugin"])
+        try:
+            plugin = load_plugin(kind, name)
+        except ConfigError as error:
+            raise ConfigError(f"{where}: {error}") from error
+        if not (isinstance(plugin, type) and issubclass(plugin, _BASES[kind])):
+            raise ConfigError(f"{where}: {name!r} is no subclass of {_BASES[kind].__name__}")
+        if lacking := sorted(getattr(plugin, "__abstractmethods__", ())):
+            raise ConfigError(f"{where}: {name!r} does not define {', '.join(lacking)}")
+        settings = {setting: value for setting, value in table.items() if setting not in ("plugin", *inner_tables)}
+        return _validated(plugin, settings, self.config_name, key, STORED if self.stored else None)
+
+
 def preset_names() -> list[str]:
+    """The configurations that ship with msvsm."""
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
@@ -217,8 +235,9 @@ def _trust_classes(table: Table, folder: Path, where: object) -> None:
 
 
 def _merged(base: Table, changes: Table) -> Table:
+    """`base` with `changes`, at any depth. A table that names another plugin loses the old plugin's settings."""
     if changes.get("plugin", base.get("plugin")) != base.get("plugin"):
-        base = {key: value for key, value in base.items() if key in _PARTS}
+        base = {key: value for key, value in base.items() if key in _INNER_TABLES}
     return base | {
         key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
         for key, value in changes.items()

@@ -1,7 +1,7 @@
-"""Finding plugins by name, or as "module:Class". Ours come in by the same door as anyone's.
+"""Finding plugins by name, or as "module:Class". msvsm's own are entry points like anyone else's.
 
-An index stores its configuration, and anyone may have written that. So code that is no installed plugin is imported
-only on the user's word: a configuration that this process was given, or the environment variable MSVSM_TRUST.
+An index stores its configuration, and anyone may have written that. So a class that is not an installed plugin is
+imported only if the user has named it: in a configuration that this process was given, or in the variable MSVSM_TRUST.
 """
 
 from __future__ import annotations
@@ -25,7 +25,9 @@ from msvsm.errors import ConfigError
 Kind = Literal["detectors", "matchers", "verifiers", "fusion", "datasets"]
 
 STORED = "stored"
-"""Pydantic's context when settings are validated that come from an index, not from the user."""
+"""Pydantic's validation context for settings that come from an index, and not from the user."""
+
+_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 _trusted: set[str] = set()
 
@@ -37,6 +39,7 @@ class Plugin(BaseModel):
 
 
 def installed(kind: Kind) -> list[str]:
+    """The names of the installed plugins of one kind."""
     return sorted(_entry_points().select(group=f"msvsm.{kind}").names)
 
 
@@ -91,15 +94,23 @@ def trust_class(name: str, folder: Path) -> None:
             raise ConfigError(f"{beside.origin}: the name {package!r} is taken by {first.origin}; rename your module")
 
 
-def source_digest(name: str) -> str:
-    """A hash of the file that "module:Class" is in."""
-    file = import_module(name.partition(":")[0]).__file__
-    return _file_digest(file) if file else ""
+@cache  # an edit does not change the code that is already running
+def source_digest(package: str) -> str:
+    """A hash of a package's Python files or, for a lone module, of its file and those beside it that it imports."""
+    module = import_module(package)
+    files = sorted(file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*.py"))
+    if not files and (file := getattr(module, "__file__", None)):
+        files = _with_imported_neighbours(Path(file))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files if file.is_file())).hexdigest()[:16]
 
 
-@cache  # as the file was when it was first used, since an edit does not change the code that is running
-def _file_digest(file: str) -> str:
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+def _with_imported_neighbours(module: Path) -> list[Path]:
+    files = [module] if module.is_file() else []
+    for file in files:  # the list grows as the imports are followed
+        for name in _IMPORTED.findall(file.read_bytes()):
+            if (neighbour := file.with_name(f"{name.decode()}.py")).is_file() and neighbour not in files:
+                files.append(neighbour)
+    return files
 
 
 def _imported(name: str) -> Any:
@@ -108,7 +119,7 @@ def _imported(name: str) -> Any:
         return getattr(import_module(module), attribute)
     except Exception as error:  # whatever the module's own code raises
         absent = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
-        hint = "; put it beside the configuration, or on PYTHONPATH" * absent
+        hint = "; put it beside the configuration, or on PYTHONPATH" if absent else ""
         raise ConfigError(f"the plugin {name!r} does not load: {type(error).__name__}: {error}{hint}") from error
 
 

@@ -42,6 +42,8 @@ def test_a_slip_gives_a_configuration_or_names_the_file(load, at, lost, typed):
     ("content", "cause"),
     [
         (MINE.replace("points", "pionts"), "unknown key detectors.picture.pionts; known: points"),
+        (MINE + "[detectors.sound.matcher.verifier]", "unknown key detectors.sound.matcher.verifier"),
+        (MINE + "[fusion.matcher]", "unknown key fusion.matcher"),
         (MINE.replace("80", "2"), "detectors.picture.points: .* 8"),
         (MINE.replace("0.7", "0,7"), "not valid TOML.*line 7"),
         (MINE.replace("default", "mine.toml"), "extends itself"),

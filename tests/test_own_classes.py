@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import EntryPoint, EntryPoints, distribution
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,9 @@ TELLTALE = "\nopen(__file__ + '.ran', 'w').close()\n"
 def forget():
     """As in a new process."""
     plugins._trusted.clear()
-    plugins._file_digest.cache_clear()
-    sys.modules.pop("idea", None)
+    plugins.source_digest.cache_clear()
+    for name in "idea", "helper":
+        sys.modules.pop(name, None)
 
 
 def configuration(folder, plugin="idea:Thumbnails"):
@@ -64,11 +66,20 @@ def test_an_override_may_name_a_class_in_the_current_folder(folder, monkeypatch)
     assert config.detectors["picture"].side == 5
 
 
-def test_an_edit_to_the_module_outdates_the_cache(folder):
-    before = load_config(configuration(folder)).shaping("picture")
+@pytest.mark.parametrize("plugin", ["idea:Thumbnails", "installed-idea"])
+@pytest.mark.parametrize(("edited", "outdates"), [("idea.py", True), ("helper.py", True), ("plots.py", False)])
+def test_an_edit_to_a_plugins_code_outdates_the_cache(folder, monkeypatch, plugin, edited, outdates):
+    entry = EntryPoint("installed-idea", "idea:Thumbnails", "msvsm.detectors")
+    entries = EntryPoints([entry, *distribution("msvsm").entry_points])
+    monkeypatch.setattr(plugins, "_entry_points", lambda: entries)
+    (folder / "idea.py").write_text((folder / "idea.py").read_text() + "from helper import RATE\n")
+    for name in "helper.py", "plots.py":
+        (folder / name).write_text("RATE = 2\n")
+    monkeypatch.syspath_prepend(folder)
+    before = load_config(configuration(folder, plugin)).shaping("picture")
     forget()
-    (folder / "idea.py").write_text((folder / "idea.py").read_text().replace("frame_rate=2", "frame_rate=12"))
-    assert load_config(configuration(folder)).shaping("picture") != before
+    (folder / edited).write_text((folder / edited).read_text() + "RATE = 12\n")
+    assert (load_config(configuration(folder, plugin)).shaping("picture") != before) == outdates
 
 
 @pytest.mark.parametrize(
