@@ -1,4 +1,4 @@
-"""The questions that take one call."""
+"""The calls that need no `Index` from their caller: `compare`, `diff` and `repeats`."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def examine_pair(
     trace: bool = False,
     **acceptance: Unpack[Acceptance],
 ) -> Examination:
-    """All that is learnt by putting `b` in an empty index and searching for `a`."""
+    """Put `b` in an empty index and search it for `a`. Unlike `compare`, this keeps the rejected matches."""
     with empty, spooled([a, b]) as given:
         query, reference = map(as_source, given)
         problems = empty.add(reference).problems

@@ -24,6 +24,7 @@ class Span(NamedTuple):
         return self.end - self.start
 
     def overlap(self, other: Span) -> float:
+        """The seconds that the two have in common."""
         return max(0.0, min(self.end, other.end) - max(self.start, other.start))
 
     def clipped(self, other: Span) -> Span:
@@ -95,8 +96,8 @@ class Match:
     query_box: Region = WHOLE_FRAME  # where each frame shows the picture that the two share
     ref_box: Region = WHOLE_FRAME
     ref_path: str = ""  # the reference's name in the index, which is its id too unless a manifest gave another
-    complete: bool = False  # whether it shows the whole reference; only the best matches are judged
-    ref_columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # a manifest's, but for id and path
+    complete: bool = False  # whether it shows the whole reference; only a search with `best` sets it
+    ref_columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # a manifest's other columns
 
     @property
     def query_span(self) -> Span:

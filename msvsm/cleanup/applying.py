@@ -57,14 +57,14 @@ def apply(
         require_index(Path(index))
     rows, applied = read_plan(plan), Applied()
     checker = _Checker(rows, Path(plan).stat().st_mtime_ns)
-    spare = list({row.path: row for row in rows if row.action == REMOVE}.values())
-    for number, row in enumerate(spare, 1):
+    to_remove = list({row.path: row for row in rows if row.action == REMOVE}.values())
+    for number, row in enumerate(to_remove, 1):
         try:
             _take_away(row, checker, folder, applied, dry_run=dry_run)
         except (_Unsafe, OSError) as error:
             applied.problems.append(Problem(row.path, getattr(error, "strerror", None) or str(error)))
         if progress:
-            progress("Checking" if dry_run else "Checking and moving", number, len(spare))
+            progress("Checking" if dry_run else "Checking and moving", number, len(to_remove))
     if index is not None and not dry_run:
         try:
             upkeep.remove(Path(index), applied.removed + applied.removed_before)
@@ -96,12 +96,12 @@ def _take_away(row: PlanRow, checker: _Checker, folder: Path | None, applied: Ap
 
 
 class _Checker:
-    """A file with no checksum in the plan counts as changed if it is newer than the plan, `saved` in nanoseconds."""
+    """Checks a plan's rows against the files as they are now."""
 
-    def __init__(self, rows: Sequence[PlanRow], saved: int) -> None:
-        self._saved = saved
+    def __init__(self, rows: Sequence[PlanRow], plan_modified_ns: int) -> None:
+        self._plan_modified_ns = plan_modified_ns
         self._checksums = {row.path: row.checksum for row in rows if row.checksum}
-        self._going = {identity(row.path) for row in rows if row.action == REMOVE}
+        self._to_remove = {identity(row.path) for row in rows if row.action == REMOVE}
         self._kept = {row.path for row in rows if row.action == KEEP}
         self._keepers: dict[tuple[str, str], str] = {}
         for row in rows:
@@ -118,11 +118,12 @@ class _Checker:
         its_keeper = f"its keeper {keeper}"
         if identity(keeper) == identity(row.path):
             raise _Unsafe(f"{its_keeper} is the very same file")
-        if identity(keeper) in self._going or is_removed(os.path.realpath(keeper)):
+        if identity(keeper) in self._to_remove or is_removed(os.path.realpath(keeper)):
             raise _Unsafe(f"{its_keeper} is to be removed too")
-        files = (keeper, its_keeper, self._checksums.get(keeper, row.keeper_checksum)), (row.path, "it", row.checksum)
-        stamps = [self._unchanged(*one) for one in files]
-        for (path, name, _), stamp in zip(files, stamps, strict=True):  # reading them may have taken minutes
+        keeper_stamp = self._unchanged(keeper, its_keeper, self._checksums.get(keeper, row.keeper_checksum))
+        own_stamp = self._unchanged(row.path, "it", row.checksum)
+        # Reading the two may have taken minutes.
+        for path, name, stamp in (keeper, its_keeper, keeper_stamp), (row.path, "it", own_stamp):
             if stamp_of(VideoFile(path)) != stamp:
                 raise _Unsafe(f"{name} changed while it was being checked")
 
@@ -134,11 +135,14 @@ class _Checker:
         raise _Unsafe("the plan names no keeper for it")
 
     def _unchanged(self, path: str, name: str, checksum: str) -> Stamp:
+        """The file's stamp, if it is as the plan has it. Without a checksum, it must be older than the plan."""
         if not (stamp := stamp_of(VideoFile(path))):
             raise _Unsafe(f"{name} is gone")
         if not Path(path).is_file():
             raise _Unsafe(f"{name} is not an ordinary file")
-        if self._sha256(path, stamp) != checksum if checksum else max(stamp.modified, stamp.changed) > self._saved:
+        is_newer_than_plan = max(stamp.modified, stamp.changed) > self._plan_modified_ns
+        has_changed = self._sha256(path, stamp) != checksum if checksum else is_newer_than_plan
+        if has_changed:
             raise _Unsafe(f"{name} has changed since the plan was made")
         return stamp
 

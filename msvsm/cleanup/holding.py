@@ -1,4 +1,8 @@
-"""The folder that removed files wait in. Each lies under its whole old path, so no other record is needed to undo."""
+"""The folder that removed files wait in.
+
+Each file lies under its whole old path, so undoing needs no other record. The paths start in a subfolder, called a
+shelf here. Further shelves are numbered, and take the files whose paths are already in use.
+"""
 
 from __future__ import annotations
 
@@ -65,7 +69,7 @@ def _shelves(folder: Path) -> list[Path]:
 
 
 def _held_files(shelf: Path, problems: list[Problem]) -> Iterator[Path]:
-    """Each folder is cleared away once its files have been taken."""
+    """The files on a shelf. Each folder is removed once the caller has emptied it."""
 
     def note(error: OSError) -> None:
         problems.append(Problem(error.filename, error.strerror or "cannot be listed"))
@@ -81,6 +85,7 @@ def _held_files(shelf: Path, problems: list[Problem]) -> Iterator[Path]:
 
 
 def _place(shelf: Path, path: Path) -> Path:
+    """Where the file from `path` lies on a shelf. `_home` is the inverse."""
     return shelf.joinpath(quote(path.drive, safe=""), *path.parts[1:])
 
 

@@ -10,33 +10,33 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-DRAFT = ".msvsm-part"
+DRAFT = ".msvsm-part"  # the ending of a copy that is still being written
+_NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def move(source: Path, target: Path) -> None:
-    """Never overwrites. A link moves as a link. If `target` already has the same bytes, a stopped move is finished."""
+    """Move a file, and never overwrite another. A link moves as a link.
+
+    If `target` already has the same bytes, an earlier move was stopped half way, and this finishes it.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     for draft in target.parent.glob(f"{_draft_prefix(target)}*{DRAFT}"):
         draft.unlink()
     if (begun := os.path.lexists(target)) and not is_second_copy(source, target):
         raise FileExistsError(errno.EEXIST, "another file has taken its place", str(target))
-    if not begun and not _also_name(source, target):
+    if not begun and not _link_or_rename(source, target):
         _copy(source, target)
-    _flush(target.parent)
+    _flush_folder(target.parent)
     try:
         source.unlink(missing_ok=True)
     except OSError as error:
-        if not begun and error.errno in (
-            errno.EACCES,
-            errno.EPERM,
-            errno.EROFS,
-        ):  # it could not leave its folder, so it has not moved
+        if not begun and error.errno in _NOT_ALLOWED:  # the source cannot leave its folder, so the move is taken back
             target.unlink()
         raise
 
 
 def is_second_copy(a: Path, b: Path) -> bool:
-    """Whether two entries hold the same, and either could go without the other's going too."""
+    """Whether two paths have the same content, and deleting one of them would leave the other."""
     if a.parent.samefile(b.parent) or a.is_symlink() != b.is_symlink():
         return False
     if a.is_symlink():
@@ -49,8 +49,8 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _also_name(source: Path, target: Path) -> bool:
-    """Give `source` the name `target`, unless that is on another disk. It may keep its old name too."""
+def _link_or_rename(source: Path, target: Path) -> bool:
+    """Give `source` the name `target`, by a hard link or else by renaming it. False if that is on another disk."""
     try:
         os.link(source, target, follow_symlinks=False)  # unlike a rename, it fails if the name is taken
     except (OSError, NotImplementedError):  # many disks have no hard links
@@ -77,7 +77,7 @@ def _copy(source: Path, target: Path) -> None:
             shutil.copystat(source, draft, follow_symlinks=False)
         if not is_second_copy(source, draft):
             raise OSError(errno.EIO, "its copy came out different")
-        _also_name(draft, target)
+        _link_or_rename(draft, target)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -86,7 +86,7 @@ def _draft_prefix(target: Path) -> str:
     return f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}"
 
 
-def _flush(folder: Path) -> None:
+def _flush_folder(folder: Path) -> None:
     with suppress(OSError):  # Windows opens no folders
         handle = os.open(folder, os.O_RDONLY)
         try:

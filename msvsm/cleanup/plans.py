@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import os
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from msvsm.duplicates import Copy, Duplicates
 from msvsm.errors import DataError, StorageError
 from msvsm.media.files import StrPath, full_name
-from msvsm.support.output import failing_as_storage, replacing
+from msvsm.support.output import failing_as_storage, replacing, require_writable
 from msvsm.support.tables import Row, read_table
 
 KEEP, REMOVE = "keep", "remove"
@@ -24,10 +23,10 @@ class PlanRow:
 
     action: str
     path: str
-    keeper: str = ""  # the file that stands in for it
+    keeper: str = ""  # the file that is kept in its place
     why: str = ""
     group: str = ""  # the number of its group of duplicates
-    versions: str = ""  # and of its set of versions
+    versions: str = ""  # the number of its set of versions
     frees: str = ""  # bytes
     checksum: str = ""  # SHA-256
     keeper_checksum: str = ""  # here too, so that a plan still works when it is filtered down to its `remove` rows
@@ -61,7 +60,7 @@ def write_plan(found: Duplicates, path: StrPath) -> None:
     text = io.StringIO()
     text.write(",".join(COLUMNS) + "\r\n")
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(astuple, plan_rows(found)))
-    # Without the mark, Excel misreads any name that is not ASCII.
+    # Without a byte-order mark, Excel misreads any name that is not ASCII.
     data = text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "surrogateescape")
     with failing_as_storage(path), replacing(path) as file:
         file.write(data)
@@ -69,10 +68,9 @@ def write_plan(found: Duplicates, path: StrPath) -> None:
 
 def refuse_to_overwrite(path: Path) -> None:
     """Raise `StorageError` if a plan cannot be written there, or only in place of something else."""
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise StorageError(f"{nearest}: not a folder that can be written to")
-    if path.exists() and not (path.is_file() and not path.stat().st_size):
+    require_writable(path.absolute().parent)
+    is_empty_file = path.is_file() and path.stat().st_size == 0
+    if path.exists() and not is_empty_file:
         try:
             next(_rows(path), None)
         except DataError as error:

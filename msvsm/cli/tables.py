@@ -33,7 +33,7 @@ def print_matches(
             verdict = f"found in {counted(len(copied), 'video')}"
         print(f"{printable(query)} ({length}): {_NOTHING_FOUND.get(statuses[query], verdict)}")
         if own:
-            print_columns([[heading.strip() for heading in cells[0]], *(list(row.values()) for row in cells)])
+            print_columns([[heading for heading, _ in cells[0]], *([text for _, text in row] for row in cells)])
             print()
 
 
@@ -64,27 +64,28 @@ def print_info(info: Info) -> None:
     print_columns(rows, indent="")
 
 
-def _match_cells(match: Match, *, best: bool) -> dict[str, str]:
-    return {
-        "Query": wording.stretch(match.query_span),
-        "Share": wording.coverage([match.query_span], match.query_seconds),
-        "Reference": wording.stretch(match.ref_span),
-        "Share ": wording.coverage([match.ref_span], match.ref_seconds),
-        **({"Complete": "yes" if match.complete else "no"} if best else {}),
-        "Score": _score(match),
-        "Evidence": wording.evidence(match),
-        "Changes": wording.changes(match) or "-",
-        "Copied from": _reference(match),
-    }
+def _match_cells(match: Match, *, best: bool) -> list[tuple[str, str]]:
+    """Each cell's heading and text."""
+    return [
+        ("Query", wording.stretch(match.query_span)),
+        ("Share", wording.coverage([match.query_span], match.query_seconds)),
+        ("Reference", wording.stretch(match.ref_span)),
+        ("Share", wording.coverage([match.ref_span], match.ref_seconds)),
+        *([("Complete", "yes" if match.complete else "no")] if best else []),
+        ("Score", _score(match)),
+        ("Evidence", wording.evidence(match)),
+        ("Changes", wording.changes(match) or "-"),
+        ("Copied from", _reference(match)),
+    ]
 
 
-def _picture_cells(match: Match) -> dict[str, str]:
-    return {
-        "Shown at": place(match.ref_span) if match.still else moment(sum(match.ref_span) / 2),
-        "Score": _score(match),
-        "Changes": wording.changes(replace(match, query_end=1.0)) or "-",
-        "From": _reference(match),
-    }
+def _picture_cells(match: Match) -> list[tuple[str, str]]:
+    return [
+        ("Shown at", place(match.ref_span) if match.still else moment(sum(match.ref_span) / 2)),
+        ("Score", _score(match)),
+        ("Changes", wording.changes(replace(match, query_end=1.0)) or "-"),
+        ("From", _reference(match)),
+    ]
 
 
 def _score(match: Match) -> str:

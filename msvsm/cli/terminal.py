@@ -46,14 +46,19 @@ def run(app: typer.Typer, name: str) -> None:
 
 
 def say(message: str) -> None:
+    """Print a line for people, on standard error."""
     print(printable(message), file=sys.stderr)
+
+
+def name_problems(problems: Sequence[Problem]) -> None:
+    for problem in problems:
+        say(f"{'partly read' if problem.partly_read else 'skipped'} {problem.path}: {problem.cause}")
 
 
 def finish(problems: Sequence[Problem], summary: str = "") -> None:
     """Name each file that was skipped or only partly read, and exit with 3 if there are any."""
     sys.stdout.flush()
-    for problem in problems:
-        say(f"{'partly read' if problem.partly_read else 'skipped'} {problem.path}: {problem.cause}")
+    name_problems(problems)
     if summary:
         say(summary)
     if problems:
@@ -102,6 +107,7 @@ def progress_bar(quiet: bool = False) -> Iterator[Progress | None]:
 
 
 def report_folder(path: Path | None) -> OutputFolder | None:
+    """The folder for `--report`, if one was asked for. It is checked now, before the long work."""
     return OutputFolder(path, "index.html") if path else None
 
 

@@ -21,6 +21,7 @@ Tree = Mapping[str, Any]
 
 
 def write(file: BinaryIO, tree: Tree) -> None:
+    """Write the tree to an open file, and then its checksum."""
     checksum = 0
     for piece in _pieces(tree):
         file.write(piece)

@@ -27,4 +27,5 @@ def clock(seconds: float) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 file" and "2,000 files"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote_to_bytes
 from msvsm.errors import StorageError
 
 _LEDGER = ".msvsm-written"
+_HASH_DIGITS = 64  # a line of the ledger is a SHA-256, and then the file's quoted name
 
 
 @contextmanager
@@ -23,6 +24,13 @@ def failing_as_storage(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StorageError(f"{folder}: {error.strerror or error}") from error
+
+
+def require_writable(folder: Path) -> None:
+    """Raise `StorageError` unless `folder` can be written to, or can be made."""
+    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise StorageError(f"{nearest}: not a folder that can be written to")
 
 
 @contextmanager
@@ -39,18 +47,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 class OutputFolder:
-    """A folder for results, which may hold other files too. A ledger in it tells ours from theirs.
+    """A folder for results, which may hold other files too. It never overwrites or deletes those.
 
-    A file of ours that someone has since changed counts as theirs.
+    A ledger in the folder lists what msvsm wrote, with a hash of each file. A file that someone has since changed
+    counts as theirs.
     """
 
     def __init__(self, path: str | os.PathLike[str], *names: str) -> None:
         """Fails at once, before any long work, if the folder or one of `names` in it cannot be written."""
         self.path = Path(path)
         with failing_as_storage(self.path):
-            nearest = next(folder for folder in (self.path, *self.path.absolute().parents) if folder.exists())
-            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-                raise StorageError(f"{nearest}: not a folder that can be written to")
+            require_writable(self.path)
             ledger = self.path / _LEDGER
             self._written = set(ledger.read_bytes().split()) if ledger.exists() else set()
             self._fresh: set[Path] = set()
@@ -74,13 +81,10 @@ class OutputFolder:
     def remove_stale(self) -> None:
         """Delete the files that earlier runs wrote and this one has not."""
         with failing_as_storage(self.path):
-            for name in {os.fsdecode(unquote_to_bytes(entry[64:])) for entry in self._written}:
+            for name in {os.fsdecode(unquote_to_bytes(entry[_HASH_DIGITS:])) for entry in self._written}:
                 path = self.path / name
-                if (
-                    path not in self._fresh
-                    and path.resolve().is_relative_to(self.path.resolve())
-                    and self._is_ours(name)
-                ):
+                is_inside = path.resolve().is_relative_to(self.path.resolve())
+                if path not in self._fresh and is_inside and self._is_ours(name):
                     path.unlink()
 
     def _is_ours(self, name: str) -> bool:
