@@ -174,6 +174,7 @@ def _opened(path: str) -> _FeatureFile | _FeatureFolder:
 
 @lru_cache(maxsize=2)
 def _read(path: Path, modified: int) -> _FeatureFile | _FeatureFolder:
+    """`modified` is part of the cache's key, so that a file that has changed is read again."""
     return _read_folder(path) if path.is_dir() else _read_file(path)
 
 
@@ -191,11 +192,8 @@ def _is_finite(values: np.ndarray) -> bool:
 def _read_file(path: Path) -> _FeatureFile:
     with np.load(path, allow_pickle=False) as stored:
         ids, stamps, vectors = (stored[name] for name in _ARRAYS)
-    if (
-        (ids.ndim, vectors.ndim) != (1, 2)
-        or stamps.shape not in ((len(ids),), (len(ids), 2))
-        or len(vectors) != len(ids)
-    ):
+    frames = len(ids) if ids.ndim == 1 else None
+    if vectors.ndim != 2 or len(vectors) != frames or stamps.shape not in ((frames,), (frames, 2)):
         shapes = f"{ids.shape}, {stamps.shape} and {vectors.shape}"
         raise DataError(f"{path}: {', '.join(_ARRAYS)} must have a row for each frame; their shapes are {shapes}")
     times = stamps.astype(float) if stamps.ndim == 1 else stamps.mean(axis=1, dtype=float)

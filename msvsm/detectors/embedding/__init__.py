@@ -82,7 +82,7 @@ class Embedding(Detector):
         return self.model_copy(update={"frame_rate": min(self.frame_rate, round(1 / seconds, 9))})
 
     def load_model(self) -> Arrays:
-        """Which weights these are. Only this downloads, and a configuration from an index never calls it."""
+        """The weights' hash and commit. Nothing else downloads, and a configuration from an index never calls this."""
         files = find_files(self.network, self.revision, download=True)
         return {
             "digest": np.frombuffer(files.digest(), np.uint8),

@@ -71,8 +71,11 @@ class Network(ABC):
         with self._failing(f"fails on pictures of {self._size[0]} by {self._size[1]}"):
             resized = [cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA) for picture in pictures]
             output = self._run(np.stack(resized)).astype(np.float32)
-        # Of tokens, the first is the class token. Maps are averaged.
-        vectors = output[:, 0] if output.ndim == 3 else output.mean(axis=(2, 3)) if output.ndim == 4 else output
+        vectors = output
+        if output.ndim == 3:  # tokens, of which the first is the class token
+            vectors = output[:, 0]
+        elif output.ndim == 4:  # feature maps
+            vectors = output.mean(axis=(2, 3))
         if vectors.ndim != 2 or len(vectors) != len(pictures) or vectors.shape[1] < 2:
             raise ConfigError(f"{self._name}: gives no vector for each picture, but the shape {output.shape}")
         if not np.isfinite(vectors).all():

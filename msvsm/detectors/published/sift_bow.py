@@ -145,13 +145,8 @@ class SiftBow(VisualWords):
         words, lower, right, large, turn = np.unravel_index(Bags(**view.description).keys, self._key_shape)
         parts = words + self._key_shape[0] // 2, lower, 1 - right, large, _ORIENTATIONS // 2 - turn
         keys = np.ravel_multi_index(parts, self._key_shape, mode="wrap").astype(np.uint32)
-        return View(
-            as_arrays(Bags(**view.description)._replace(keys=keys)),
-            f"flipped {view.name}",
-            True,
-            view.inset,
-            retry=True,
-        )
+        description = as_arrays(Bags(**view.description)._replace(keys=keys))
+        return View(description, f"flipped {view.name}", mirrored=True, inset=view.inset, retry=True)
 
     def _bags(self, description: Description, samples: Indices) -> csr_array:
         *_, counts, keys = Bags(**description)
@@ -170,12 +165,15 @@ class SiftBow(VisualWords):
         return bags
 
     def _half_share(self, bags: csr_array) -> Floats:
-        """Half of the share of each frame that one whole point is."""
+        """For each frame, 1 / (2 × its total worth). Shared worth times the sum for two frames is their similarity."""
         frames = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
         return 0.5 / np.maximum(np.bincount(frames, bags.data**2, bags.shape[0]), self.fewest_points)
 
     def _hits_in(self, stack: Stack, rows: Indices, ours: csr_array) -> Hits:
-        """The inverted index has no worths, so the query's choose the frames, which are then scored in full."""
+        """Score in full the frames that share enough with the query.
+
+        The inverted index does not hold the points' worths, so the frames are chosen by the query's worths alone.
+        """
         chosen, compared = [], 0
         for start, end in pairwise(ours.indptr):
             frames, lengths = postings(ours.indices[start:end], stack)

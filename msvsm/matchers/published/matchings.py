@@ -94,6 +94,7 @@ class Scale:
         return Matchings.joined(found)
 
     def _best_in_cells(self, rows: Indices, cols: Indices) -> Similarity:
+        """The similarity of `rows` and `cols`, where each column takes the best of the `finer` samples in its step."""
         if self.finer is None or not len(cols):
             return self.pair.similarity(rows, cols, self.step)
         first = self.finer.searchsorted(cols)
@@ -108,6 +109,7 @@ class Scale:
         return Similarity(np.take_along_axis(score, best, axis=1), moved)
 
     def _surroundings(self, near: Matchings, padding: float) -> Iterator[tuple[Indices, Indices]]:
+        """The rows and columns within `padding` of `near`, a piece of the query at a time."""
         for group in near.split(2 * padding):
             start, end = group.spans(padding, padding)[0]
             edges = np.linspace(start, end, 2 + int((end - start) / _LONGEST_PIECE))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,8 +17,13 @@ from msvsm.records import Span
 from msvsm.support.scores import WHOLE_REPEAT, score_of
 from msvsm.timing.sampling import on_grid
 
-_STILL = 0.8  # of a run's similarity, that its samples keep when paired at random
+_STILL = 0.8  # a run is still if its samples keep this share of their similarity when paired out of step
 _SAMPLES_FOR_STILLNESS = 24
+
+
+class _Copy(NamedTuple):
+    span: Span  # of the query
+    to_beat: float  # the similarity that a second source for the same stretch must pass
 
 
 def verdict(strength: float) -> tuple[float, bool]:
@@ -61,13 +67,14 @@ class RunMatcher(Matcher, ABC):
         return float(self.threshold * growth / (1 + self.threshold * (growth - 1)))
 
     def _sharpened(self, path: Path, run: Matchings, probe: Probe, pair: Pair) -> Path:
+        """An accepted path with more exact edges, for a matcher that has a finer scale."""
         return path
 
     def _segments(self, scale: Scale, near: Matchings | None, steps: dict[str, Floats]) -> list[Path]:
         """Every run that is long enough or, failing that, the best of the short ones."""
         left = scale.matchings(self.top, self.floor, near, self.padding)
         needed = self._needed(scale.probe, scale.pair)
-        copies: list[tuple[Span, float]] = []  # with the similarity that another source of the same stretch needs
+        copies: list[_Copy] = []
         found, short = [], []
         while len(left):
             chain, part = self._best_run(left)
@@ -75,22 +82,23 @@ class RunMatcher(Matcher, ABC):
             path = self._judged(scale, run, needed, steps | {scale.step: run.times})
             if len(run) < needed:
                 short.append(path)
-                # A long, sparse chain of noise can hide a dense one.
-                left = left[np.setdiff1d(np.arange(len(left)), chain) if len(chain) >= needed else slice(0)]
+                if len(chain) < needed:
+                    break
+                left = left[np.setdiff1d(np.arange(len(left)), chain)]  # a sparse chain of noise can hide a dense one
                 continue
             similarity = float(run.weights.mean())
-            if not any(_is_lookalike(path.query_span, similarity, *copy) for copy in copies):
+            if not any(_is_lookalike(path.query_span, similarity, copy) for copy in copies):
                 if path.accepted:
-                    aside = _similarity_aside(scale, run)
-                    path = self._sharpened(
-                        replace(path, still=aside > _STILL * similarity), run, scale.probe, scale.pair
-                    )
-                    copies.append((path.query_span, np.inf if path.still else (similarity + aside) / 2))
+                    out_of_step = _similarity_out_of_step(scale, run)
+                    path = replace(path, still=out_of_step > _STILL * similarity)
+                    path = self._sharpened(path, run, scale.probe, scale.pair)
+                    copies.append(_Copy(path.query_span, np.inf if path.still else (similarity + out_of_step) / 2))
                 found.append(path)
             left = left[~_inside(left, path, self.step_seconds)]
         return found or sorted(short, key=lambda path: -path.score)[:1]
 
     def _needed(self, probe: Probe, pair: Pair) -> int:
+        """ζ1, or fewer where one of the videos is too short to have so many samples."""
         shorter = min(probe.span.seconds, pair.ref_seconds)
         return min(self.least_matchings, max(2, int(shorter / self.step_seconds)))
 
@@ -107,13 +115,13 @@ class RunMatcher(Matcher, ABC):
         return Path(scale.pair.ref, *spans, *verdict(strength), steps=steps)
 
 
-def _is_lookalike(span: Span, similarity: float, copy: Span, bar: float) -> bool:
+def _is_lookalike(span: Span, similarity: float, copy: _Copy) -> bool:
     """Whether a run gives a second source for a copy's stretch of the query, without repeating all of it clearly."""
-    shared = span.overlap(copy)
-    return shared > span.seconds / 2 and (similarity <= bar or shared < WHOLE_REPEAT * copy.seconds)
+    shared = span.overlap(copy.span)
+    return shared > span.seconds / 2 and (similarity <= copy.to_beat or shared < WHOLE_REPEAT * copy.span.seconds)
 
 
-def _similarity_aside(scale: Scale, run: Matchings) -> float:
+def _similarity_out_of_step(scale: Scale, run: Matchings) -> float:
     """How alike the run's samples are when paired out of step: what its scene scores without being a copy."""
     middle = run[max(0, len(run) - _SAMPLES_FOR_STILLNESS) // 2 :][:_SAMPLES_FOR_STILLNESS]
     return float(np.median(scale.similarity(middle.rows, np.unique(middle.cols))))

@@ -25,7 +25,7 @@ class WholeVideo(Matcher):
     floor: float = Field(0.0, ge=0, lt=1)
     """The similarity that a reference must pass to be returned at all, and so to get past a prefilter."""
     doubt: float = Field(1.0, gt=0, le=1)
-    """Scales a rejected reference's strength; a prefilter's is small, leaving the rank to the detector after it."""
+    """Scales a rejected reference's strength. Make it small in a prefilter, so that the next detector ranks."""
 
     def match(self, probe: Probe) -> Iterator[Path]:
         rows = probe.rows[on_grid(probe.times[probe.rows], self.step_seconds)]
@@ -36,5 +36,6 @@ class WholeVideo(Matcher):
             if (similarity := float(np.concatenate(best).mean())) > self.floor:
                 # Distances tell copies apart near 1, where similarities are all much the same.
                 strength = (1 - self.threshold) / max(1 - similarity, 1e-6)
-                strength *= 1 if strength > 1 else self.doubt
+                if strength <= 1:
+                    strength *= self.doubt
                 yield Path(pair.ref, probe.span, Span(0.0, pair.ref_seconds), *verdict(strength))

@@ -21,6 +21,7 @@ from msvsm.timing.sampling import spacing_of
 
 _COMMONEST = 5000  # a value that the references hold more often than this says nothing of where a sound is from
 _LONE_SPACING = 1.0  # seconds that a single reference sample stands for
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 class SubFingerprints(NamedTuple):
@@ -85,9 +86,9 @@ class Haitsma(Detector):
         for row, block in zip(rows, blocks.around(heard.bits, rows, self.block), strict=True):
             values, offsets = self._probes(heard, row)
             edges = [[stack.lookup["values"].searchsorted(values, side) for side in _SIDES] for stack in stacks]
-            telling = sum(last - first for first, last in edges) <= _COMMONEST
+            is_rare_enough = sum(last - first for first, last in edges) <= _COMMONEST
             for stack, (first, last), kept in zip(stacks, edges, found, strict=True):
-                counts = (last - first) * telling
+                counts = (last - first) * is_rare_enough
                 places = stack.lookup["places"][ranges(first, counts)].astype(np.intp)
                 cols, score = self._checked(block, stack, places, np.repeat(offsets, counts))
                 kept.append((np.full(len(cols), row), cols, score))
@@ -117,6 +118,3 @@ class Haitsma(Detector):
             SubFingerprints(**stack.arrays).bits, centres, self.block, (starts[video], starts[video + 1])
         )
         return centres, blocks.agreement(block, stored)
-
-
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")

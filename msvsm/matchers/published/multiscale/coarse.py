@@ -35,6 +35,7 @@ def shortlisted(found: Mapping[str, Hits], top: int, floor: float, sure: float) 
     refs = np.repeat(np.arange(len(found)), list(map(len, found.values())))
     rows = np.concatenate([hits.rows for hits in found.values()])
     score = np.concatenate([hits.score for hits in found.values()])
+    # Of the hits that do not pass `sure`, rank each reference's best for each sample. The last place sets the bar.
     doubtful = np.flatnonzero(score <= sure)
     doubtful = doubtful[np.lexsort((-score[doubtful], rows[doubtful]))]
     best = doubtful[np.sort(np.unique(rows[doubtful] * len(found) + refs[doubtful], return_index=True)[1])]
