@@ -51,11 +51,16 @@ class Videos:
 
 
 def source_of(name: str, files: Files) -> Source:
+    """A video as an index takes it, under its id in the data set."""
     from msvsm.media import Images, VideoFile  # scoring rarely needs the decoder, which is slow to import
 
     if isinstance(files, tuple):
         return Images(name, tuple(map(Path.absolute, files)))
     return VideoFile(files, name) if isinstance(files, Path) else files
+
+
+def sources_of(videos: Mapping[str, Files]) -> list[Source]:
+    return [source_of(name, files) for name, files in videos.items()]
 
 
 def size_of(videos: Iterable[Files]) -> int:
@@ -115,10 +120,10 @@ class Dataset(ABC):
         self.root = Path(root)
         if not self.root.is_dir():
             raise self.wrong_root("it is not a folder")
-        self._noted: list[Path] = []
+        self._annotation_paths: list[Path] = []
         self.stand_in = read_json(marker, StandIn) if (marker := self.find(STAND_IN_FILE)) else None
         self.load()
-        files = sorted({path for path in self._noted if path.is_file()})
+        files = sorted({path for path in self._annotation_paths if path.is_file()})
         self._annotations = {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 
     @abstractmethod
@@ -135,9 +140,9 @@ class Dataset(ABC):
         """The files, by their paths within the root, from which this data set loads again without its videos."""
         return self._annotations
 
-    def noted(self, path: Path) -> Path:
-        """Count `path` among the `annotations`, as `find` and `require` count what they give to `load`."""
-        self._noted.append(path)
+    def as_annotation(self, path: Path) -> Path:
+        """Record that `load` reads `path`, and return it. `find` and `require` do this by themselves."""
+        self._annotation_paths.append(path)
         return path
 
     def needs_times(self, query_id: str) -> bool:
@@ -145,14 +150,16 @@ class Dataset(ABC):
         return False
 
     def wrong_root(self, cause: str) -> DataError:
+        """The error for a folder that is not this data set. It says what was expected."""
         return DataError(f"{self.root}: not laid out as {self.title}: {cause}. Expected {self.expected}")
 
     def find(self, *names: str) -> Path | None:
         """The first of `names` that is in the root, in any letter case."""
         entries = {entry.name.casefold(): entry for entry in sorted(self.root.iterdir())}
-        return next((self.noted(entries[name]) for name in map(str.casefold, names) if name in entries), None)
+        return next((self.as_annotation(entries[name]) for name in map(str.casefold, names) if name in entries), None)
 
     def require(self, *names: str) -> Path:
+        """As `find`, but it is an error if there is none."""
         if (path := self.find(*names)) is None:
             raise self.wrong_root(f"it has no {' or '.join(names)}")
         return path
@@ -179,7 +186,7 @@ class VideoDataset(Dataset):
         return self.videos_among(named, named)
 
     def videos_among(self, queries: Iterable[tuple[str, Files]], refs: Iterable[tuple[str, Files]]) -> Videos:
-        """This data set's own, from among videos that are named by their ids or their files' names."""
+        """Those of these videos that belong to the data set. Each comes with its id or its file's name."""
         own_queries = {video: files for name, files in queries if self.is_query(video := self.query_names(name))}
         own_refs = {video: files for name, files in refs if self.is_reference(video := self.ref_names(name))}
         absent = sorted({*self.queries, *self.ref_names} - {*own_queries, *own_refs})
@@ -209,7 +216,7 @@ class VideoDataset(Dataset):
             return [query]
         return self.queries[int(name) - 1 : int(name)] if name.isdecimal() else []
 
-    def lasting(self, seconds: Mapping[str, float]) -> Self:
+    def with_query_seconds(self, seconds: Mapping[str, float]) -> Self:
         """The data set with the lengths of its queries known, so that scoring need not open them."""
         timed = copy(self)
         timed._seconds = seconds

@@ -84,7 +84,7 @@ class CcWeb(VideoDataset):
             raise self.wrong_root(f"it has no GT/GT_{number}.rst")
         labels: dict[str, str] = {}
         columns = {"VideoID": WHOLE, "label": "|".join((*POSITIVE, NEGATIVE, MISSING))}
-        for row in read_records(self.noted(path), columns):
+        for row in read_records(self.as_annotation(path), columns):
             label = row.text("label").upper()
             if labels.setdefault(str(row.whole("VideoID")), label) != label:
                 raise row.error("a second, different label for this video")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Collection, Iterable
 from copy import copy
 from pathlib import Path
@@ -12,10 +10,10 @@ from unicodedata import normalize
 
 from msvsm.errors import DataError
 from msvsm.records import Match
-from msvsm.support.names import inert_path
+from msvsm.support.tables import read_table
 from msvsm_datasets.base import Names, VideoDataset, Videos, is_media_name, videos_under
 from msvsm_datasets.predictions import IDS, TIMES, is_timed, read_times, whole_pair
-from msvsm_datasets.tables import read_table
+from msvsm_datasets.tables import csv_bytes
 
 TRUTH_FILE = "truth.csv"
 
@@ -67,19 +65,18 @@ class Custom(VideoDataset):
         return Videos({**self._query_files}, {**self._ref_files}, absent)
 
     def is_query(self, video: str) -> bool:
-        """Among features, a video that the truth does not name is what its file of features makes it."""
+        """Precomputed features may have ids that the truth does not name. Those can be queries or references."""
         return video in self.query_names or video not in self.ref_names
 
     def is_reference(self, video: str) -> bool:
         return video in self.ref_names or video not in self.query_names
 
     def annotations(self) -> dict[str, bytes]:
-        """The truth is written anew, since the files that gave its names their meaning are not kept."""
+        """The truth is rewritten with plain ids, since its own spellings are resolved by files that are not kept."""
         if self._table is None:
             return super().annotations()
         truth = [(true, self.edit(true.query_id, true.ref_id)) for true in self.segments]
-        files = super().annotations()
-        return files | {self._table.name: truth_table(self.queries, truth).encode(errors="surrogateescape")}
+        return super().annotations() | {self._table.name: truth_table(self.queries, truth)}
 
     def restricted(self, queries: Collection[str], refs: Collection[str] | None = None) -> Self:
         part = copy(self)
@@ -97,16 +94,13 @@ class Custom(VideoDataset):
         return self._edits[query_id, ref_id]
 
 
-def truth_table(queries: Iterable[str], copies: Iterable[tuple[Match, str]]) -> str:
-    """The text of a `truth.csv` that names every one of `queries`, from true matches and their edits."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow((*IDS, *TIMES, "edit"))
-    writer.writerows((inert_path(query), "") for query in queries)
+def truth_table(queries: Iterable[str], copies: Iterable[tuple[Match, str]]) -> bytes:
+    """A `truth.csv` that names every one of `queries`, from true matches and their edits."""
+    rows: list[tuple[object, ...]] = [(*IDS, *TIMES, "edit"), *((query, "") for query in queries)]
     for true, edit in copies:
         times = (*true.query_span, *true.ref_span) if is_timed(true) else ("",) * len(TIMES)
-        writer.writerow((inert_path(true.query_id), inert_path(true.ref_id), *times, inert_path(edit)))
-    return text.getvalue()
+        rows.append((true.query_id, true.ref_id, *times, edit))
+    return csv_bytes(rows)
 
 
 def _names(files: dict[str, Path], ids: Collection[str] = ()) -> Names:

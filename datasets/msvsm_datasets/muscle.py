@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from msvsm.records import Match
+from msvsm.support.tables import Row
 from msvsm_datasets.base import Names, VideoDataset
-from msvsm_datasets.tables import TIME, Row, read_records
+from msvsm_datasets.tables import TIME, read_records
 
 ST1_FILE = "ST1GroundTruth.txt"
 ST2_FILE = "ST2QueriesGrt.txt"
@@ -66,9 +67,8 @@ class Muscle(VideoDataset):
     def restricted(self, queries: Collection[str], refs: Collection[str] | None = None) -> Self:
         movies = self._movies if refs is None else refs
         part = copy(self)
-        part.answers = {
-            q: movie for q, movie in self.answers.items() if q in queries and (not movie or movie in movies)
-        }
+        answerable = (query for query, movie in self.answers.items() if not movie or movie in movies)
+        part.answers = {query: self.answers[query] for query in answerable if query in queries}
         part.segments = [true for true in self.segments if true.query_id in queries and true.ref_id in movies]
         part.st2_queries = [query for query in self.st2_queries if query in queries]
         part.queries = [*part.answers, *part.st2_queries]

@@ -15,9 +15,9 @@ from pydantic import FiniteFloat
 
 from msvsm.errors import DataError
 from msvsm.records import Evidence, Match
-from msvsm.support.tables import MAX_BYTES
+from msvsm.support.tables import MAX_BYTES, Row, read_table
 from msvsm_datasets.base import Dataset
-from msvsm_datasets.tables import Row, read_json, read_table
+from msvsm_datasets.tables import read_json
 
 IDS = ("query_id", "ref_id")
 TIMES = ("query_start", "query_end", "ref_start", "ref_end")

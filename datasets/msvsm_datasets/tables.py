@@ -1,18 +1,19 @@
-"""Reading the benchmarks' annotation files: tables, lines with no header, and JSON."""
+"""Reading annotation files that have no header or are JSON, and writing CSV."""
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from msvsm.errors import DataError
-from msvsm.support.tables import COMMENT, MAX_BYTES, MAX_LINE_CHARACTERS, Row, checked_lines, open_text, read_table
-
-__all__ = ["MAX_LINE_CHARACTERS", "TIME", "WHOLE", "Row", "read_json", "read_records", "read_table"]
+from msvsm.support.names import inert_path
+from msvsm.support.tables import COMMENT, MAX_BYTES, Row, checked_lines, open_text
 
 MAX_JSON_BYTES = 2**26  # JSON is parsed whole; VCSL's labels, the largest, are a fraction of this
 
@@ -37,7 +38,8 @@ def read_records(path: Path, columns: Mapping[str, str]) -> Iterator[Row]:
                 continue
             row = Row(path, line, dict(zip(columns, values, strict=False)))
             fits = {name: pattern.fullmatch(row.optional(name)) for name, pattern in patterns.items()}
-            if not (begun := begun or any(islice(fits.values(), 2))):
+            begun = begun or any(islice(fits.values(), 2))
+            if not begun:
                 title = title or row
             elif faulty := next((name for name in columns if not fits[name]), None):
                 raise row.error(f"{row.text(faulty)!r} is not a {faulty}")
@@ -60,3 +62,11 @@ def read_json(path: Path, shape: type[Shape], *, max_bytes: int = MAX_JSON_BYTES
         except ValidationError as error:
             fault = error.errors()[0]
             raise DataError(f"{path}: at /{'/'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Text is quoted, and none starts a spreadsheet formula. A file name's bytes are kept as they are."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([inert_path(value) if isinstance(value, str) else value for value in row] for row in rows)
+    return text.getvalue().encode(errors="surrogateescape")

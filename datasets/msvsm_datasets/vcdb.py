@@ -40,7 +40,7 @@ class Vcdb(Vcsl):
         pairs = defaultdict(list)
         for path in files_under(self.require("annotation", LABEL_FILE)):
             if path.suffix.lower() == ".txt":
-                for row in read_records(self.noted(path), _COLUMNS):
+                for row in read_records(self.as_annotation(path), _COLUMNS):
                     first, second = (Path(row.text(column)).stem.lower() for column in _FILES)
                     pairs[first, second].append(Match(first, second, *read_times(row)))
         if not pairs:

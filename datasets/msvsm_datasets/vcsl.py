@@ -10,9 +10,10 @@ from typing import Self
 from pydantic import FiniteFloat
 
 from msvsm.records import Match
+from msvsm.support.tables import read_table
 from msvsm_datasets.base import Names, VideoDataset
 from msvsm_datasets.predictions import IDS
-from msvsm_datasets.tables import read_json, read_table
+from msvsm_datasets.tables import read_json
 
 LABEL_FILE = "label_file.json"
 PAIR_FILE = "pair_file_test.csv"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from msvsm.records import Match
+from msvsm.support.tables import read_table
 from msvsm_datasets.base import Names, VideoDataset
 from msvsm_datasets.predictions import IDS, TIMES, read_times
-from msvsm_datasets.tables import read_table
 
 TRUTH_FILE = "train_matching_ground_truth.csv"
 QUERY_FILE, REF_FILE = "train_query_metadata.csv", "train_reference_metadata.csv"
@@ -49,7 +49,7 @@ class Vsc22(VideoDataset):
         self.query_names, self.ref_names = Names(queries), Names(refs)
 
     def _tables(self, ending: str) -> list[Path]:
-        return [self.noted(path) for path in sorted(self.root.iterdir()) if path.name.lower().endswith(ending)]
+        return [self.as_annotation(path) for path in sorted(self.root.iterdir()) if path.name.lower().endswith(ending)]
 
     def _listed(self, ending: str) -> list[str]:
         return [row.text("video_id").upper() for path in self._tables(ending) for row in read_table(path, ["video_id"])]

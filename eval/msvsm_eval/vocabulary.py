@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import io
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from msvsm.errors import DataError, MediaError, StorageError
+from msvsm.cli.terminal import finish, name_problems
+from msvsm.errors import DataError, MediaError
+from msvsm.records import Problem
+from msvsm_eval.training import require_new, save_model, video_files
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,28 +38,17 @@ def train_vocabulary(
     from msvsm.detectors.published.sift_bow import SiftBow
 
     if words % 2:
-        raise typer.BadParameter(
-            "must be even: half of the words are the mirror images of the rest", None, None, "--words"
-        )
-    if out.exists() or not out.parent.is_dir():
-        raise StorageError(f"{out}: {'already exists' if out.exists() else 'its folder does not exist'}")
-    detector, skipped = SiftBow(), list[MediaError]()
+        raise typer.BadParameter("must be even, since half of the words mirror the rest", param_hint="--words")
+    require_new(out)
+    detector, skipped = SiftBow(), list[Problem]()
     frames = [*_frames_of(videos or [], detector.pixels, skipped), *_generated_frames(generated, seed)]
-    for error in skipped:
-        print(f"skipped {error}", file=sys.stderr)
     found = [find_points(frame, detector.pixels, detector.points).descriptors for frame in frames]
     descriptors = np.concatenate([np.empty((0, DIMENSIONS), np.float32), *found])
     if len(descriptors) < (needed := max(words, _REDUCED_DIMENSIONS)):
+        name_problems(skipped)
         raise DataError(f"the videos gave {len(descriptors)} points, and {needed} are needed; name more videos")
-    content = io.BytesIO()
-    np.savez_compressed(content, allow_pickle=False, **trained(descriptors, words, seed))
-    try:
-        out.write_bytes(content.getvalue())
-    except OSError as error:
-        raise StorageError(f"{out}: {error.strerror}") from error
-    print(f"{out}: {words} words from {len(descriptors)} points in {len(frames)} frames", file=sys.stderr)
-    if skipped:
-        raise typer.Exit(3)
+    save_model(out, trained(descriptors, words, seed))
+    finish(skipped, f"{out}: {words} words from {len(descriptors)} points in {len(frames)} frames")
 
 
 def trained(descriptors: np.ndarray, words: int, seed: int) -> dict[str, np.ndarray]:
@@ -85,12 +75,11 @@ def trained(descriptors: np.ndarray, words: int, seed: int) -> dict[str, np.ndar
     return {"words": half, "mean": reduction.mean_, "axes": reduction.components_}
 
 
-def _frames_of(paths: Sequence[Path], pixels: int, skipped: list[MediaError]) -> Iterator[Frame]:
+def _frames_of(paths: Sequence[Path], pixels: int, skipped: list[Problem]) -> Iterator[Frame]:
     """Frames spread evenly over each video, and at least a second apart."""
     from msvsm.media import Needs, VideoFile
-    from msvsm_datasets.base import videos_under
 
-    files = [file for path in paths for file in (videos_under(path) if path.is_dir() else [path])]
+    files = video_files(paths)
     files = files[:: 1 + len(files) // _MOST_FRAMES]
     for video in map(VideoFile, files):
         wanted = min(_MOST_FRAMES_A_VIDEO, _MOST_FRAMES // len(files))
@@ -99,7 +88,7 @@ def _frames_of(paths: Sequence[Path], pixels: int, skipped: list[MediaError]) ->
             for clips in video.clips({"picture": needs}):
                 yield from clips["picture"].frames
         except MediaError as error:
-            skipped.append(error)
+            skipped.append(Problem(error.name, error.cause))
 
 
 def _generated_frames(videos: int, seed: int) -> Iterator[Frame]:

@@ -1,11 +1,12 @@
 import json
 import tomllib
 
+import cv2
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from footage import scene, write_video
+from footage import frame_at, scene, write_video
 from msvsm.config import load_config
 from msvsm.detectors.published.sift.points import MIRRORED
 from msvsm.detectors.published.sift_bow import SiftBow
@@ -114,3 +115,13 @@ def test_a_trained_vocabulary_loads_and_a_bad_file_is_skipped(tmp_path):
         run("train-vocabulary", tmp_path, "--out", tmp_path / "words.npz")
     with pytest.raises(DataError, match="gave 0 points"):
         run("train-vocabulary", "--out", tmp_path / "none.npz")
+
+
+def test_a_trained_projection_loads_and_a_bad_file_is_skipped(tmp_path):
+    for seed in 1, 2, 3:
+        write_video(tmp_path / f"{seed}.mp4", [cv2.resize(frame_at(seed, 0), (320, 180))] * 12)
+    (tmp_path / "0.mp4").write_text("no video")
+    result = run("train-projection", tmp_path, "--out", tmp_path / "projection.npz")
+    assert result.exit_code == 3 and "0.mp4" in result.stderr
+    trained = load_config("default", {"detectors.picture.projection": str(tmp_path / "projection.npz")})
+    assert trained.shaping("picture")["model"] != load_config("default").shaping("picture")["model"]

@@ -132,7 +132,7 @@ def test_every_benchmark_takes_distractors_as_references(tmp_path, name):
     assert not videos.absent
 
 
-@pytest.mark.parametrize("name", [name for name, graded in GRADED.items() if graded.change and not graded.quickens])
+@pytest.mark.parametrize("name", [name for name, graded in GRADED.items() if graded.change and not graded.is_speed])
 def test_a_stronger_edit_changes_more(name):
     graded, clip = GRADED[name], generated_sources(1, 1)[0].read(0, 1 if GRADED[name].track == "picture" else 20)
 

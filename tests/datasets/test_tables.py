@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msvsm.errors import DataError
+from msvsm.support.tables import read_table
 from msvsm_datasets import tables
-from msvsm_datasets.tables import read_json, read_records, read_table
+from msvsm_datasets.tables import read_json, read_records
 
 LABELS = {"VideoID": tables.WHOLE, "label": "[ESX]|-1"}
 

@@ -10,7 +10,7 @@ from msvsm.errors import DataError
 from msvsm_datasets.standin.clip import FPS, Clip
 from msvsm_datasets.standin.make import RECIPES
 from msvsm_datasets.standin.scenes import generated_sources
-from msvsm_eval.harness.runs import Bench
+from msvsm_eval.harness.runs import Runner
 
 CONFIG = """
 [detectors.picture]
@@ -98,14 +98,14 @@ def test_a_configuration_that_needs_pixels_is_not_run_on_features(benchmark, lai
 
 
 def test_an_interrupted_command_keeps_what_finished_and_resumes(benchmark, laid_out, no_figures, monkeypatch, tmp_path):
-    def run(bench, variant, **options):
+    def run(runner, variant, **options):
         started.append(variant.config.name)
         if len(started) == 2:
             raise KeyboardInterrupt
-        return real(bench, variant, **options)
+        return real(runner, variant, **options)
 
-    real, started = Bench.run, []
-    monkeypatch.setattr(Bench, "run", run)
+    real, started = Runner.run, []
+    monkeypatch.setattr(Runner, "run", run)
     words = *laid_out("vsc22"), "--queries", "1,2,3", "--sweep", "search.min_seconds=1,60"
     _, part = benchmark(*words)
     assert (part["finished"], list(part["runs"])) == (False, ["ours min_seconds=1"])

@@ -12,8 +12,8 @@ from msvsm_datasets.predictions import read_predictions, whole_pair
 from msvsm_eval.metrics.boxes import time_f1_counts
 from msvsm_eval.metrics.ranking import best_scores
 from msvsm_eval.protocols import score
-from msvsm_eval.protocols.ccweb import pair_scores
 from msvsm_eval.protocols.muscle import attempted_tasks
+from msvsm_eval.protocols.retrieval import pair_scores
 
 BENCHMARKS = SHARED / "benchmarks"
 SEGMENTS = "query_id,ref_id,query_start,query_end,ref_start,ref_end"

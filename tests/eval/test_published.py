@@ -11,7 +11,7 @@ from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.standin.make import RECIPES
 from msvsm_datasets.standin.scenes import generated_sources
 from msvsm_datasets.vcdb import Vcdb
-from msvsm_eval.harness.runs import Record, Run
+from msvsm_eval.harness.runs import Run, RunRecord
 from msvsm_eval.harness.subset import Subset
 from msvsm_eval.protocols import score
 from msvsm_eval.report.summaries import tables_of, uncertainties
@@ -27,7 +27,7 @@ def test_published_figures_need_nearly_all_of_the_benchmark(tmp_path, movies, qu
     for name in (*muscle.queries, *(f"movie{number + 1}" for number in range(movies))):
         (muscle.root / f"{name}.mpg").touch()
     subset = Subset.of(muscle, queries)
-    run = Run(Record("paper"), [], score(subset.dataset, []))
+    run = Run(RunRecord("paper"), [], score(subset.dataset, []))
     tables = {table.name: table.as_markdown() for table in tables_of(subset, [run], uncertainties([run]))}
     assert ("TASC" in tables["accuracy"], "published" in tables) == (beside, not beside)
 

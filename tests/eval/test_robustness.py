@@ -1,9 +1,12 @@
-import pytest
-from scipy.stats import binomtest
+import json
 
-from msvsm.errors import ConfigError
+import pytest
+
+from msvsm.errors import ConfigError, DataError
+from msvsm_datasets.predictions import IDS, TIMES
+from msvsm_datasets.robustness import Robustness
 from msvsm_datasets.standin.robustness import GRADED, edits_named
-from msvsm_eval.metrics.proportions import wilson_interval
+from msvsm_eval.protocols import score
 
 
 def test_each_edit_is_alone_in_its_track(benchmark, tmp_path):
@@ -25,8 +28,11 @@ def test_every_edit_has_five_rising_strengths_beside_none():
         edits_named(["cropp"])
 
 
-@pytest.mark.parametrize(("successes", "trials"), [(0, 1), (3, 10), (10, 10), (499, 1000)])
-def test_wilsons_interval_is_scipys(successes, trials):
-    assert wilson_interval(successes, trials) == pytest.approx(
-        binomtest(successes, trials).proportion_ci(method="wilson")
-    )
+def test_a_curve_has_wilsons_intervals_and_needs_every_strength(tmp_path):
+    (tmp_path / "edits.json").write_text(json.dumps({"blur": ["picture", "pixels", [0, 2], ["none", "blur 2"]]}))
+    (tmp_path / "truth.csv").write_text(f"{','.join(IDS + TIMES)},edit\nq0,a,0,4,0,4,none\nq1,a,0,4,0,4,blur 2")
+    dataset = Robustness(tmp_path)
+    intervals = score(dataset, dataset.segments[:1]).values["recall_interval"]["blur"]
+    assert [*intervals[0], *intervals[1]] == pytest.approx([0, 0.2065, 1, 2, 0, 0.7935], abs=1e-4)  # 1 / (1 + 1.96²)
+    with pytest.raises(DataError, match="no query has the edit 'blur 2'"):
+        score(dataset.restricted(["q0"]), [])

@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
+from math import ceil
 
 from msvsm.errors import DataError
 from msvsm_datasets.base import edit_key
@@ -63,7 +64,7 @@ class CcWebRecipe:
         plan = Plan()
         copies, non_copies = cycle(COPIES), cycle(OTHERS)
         for number in range(1, topics + 1):
-            own = originals[number - 1 :: topics][: -(-self.shots // 3)]
+            own = originals[number - 1 :: topics][: ceil(self.shots / 3)]
             scenes = {source.scene for source in own}
             unrelated = sorted(shuffled(others, rng), key=lambda source: source.scene not in scenes)[: 2 * len(own)]
             topic = _Topic(_shots(own, self.shots, rng), _shots(unrelated, 2 * self.shots, rng), rng)
@@ -80,8 +81,8 @@ class CcWebRecipe:
         return name
 
 
-SMALL = CcWebRecipe(5, 5, 5, 9, 33)
-FULL = CcWebRecipe(8, 8, 8, 15, 66)
+SMALL = CcWebRecipe(topics=5, copies=5, others=5, shots=9, generated_sources=33)
+FULL = CcWebRecipe(topics=8, copies=8, others=8, shots=15, generated_sources=66)
 
 
 def list_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, str]]) -> list[str]:
@@ -112,7 +113,7 @@ def _add_topic(plan: Plan, number: int, entries: Sequence[tuple[str, str, Passag
 
 def _shots(sources: Sequence[Source], count: int, rng: Random) -> list[Cut]:
     """Up to `count` shots that never overlap, taking the sources in turn so that each shot starts with a cut."""
-    stretches = [some_stretch(source, -(-count // len(sources)) * SHOT_FRAMES[1], rng) for source in sources]
+    stretches = [some_stretch(source, ceil(count / len(sources)) * SHOT_FRAMES[1], rng) for source in sources]
     used: dict[Stretch, int] = dict.fromkeys(stretches, 0)
     shots = []
     for stretch in islice(cycle(stretches), count):

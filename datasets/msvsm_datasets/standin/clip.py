@@ -91,9 +91,9 @@ def encoded(clips: Iterable[Clip], extension: str, encoding: Encoding) -> bytes:
 def _picture_stream(container: OutputContainer, codec: str, encoding: Encoding) -> av.VideoStream:
     # One thread, so that a seed gives the same bytes on any number of cores.
     options = {"threads": "1", "g": str(2 * FPS)} | ({"preset": "superfast"} if codec == "libx264" else {})
-    stream = container.add_stream(
-        codec, rate=FPS, options=options | ({"crf": f"{encoding.crf}"} if encoding.crf else {})
-    )
+    if encoding.crf:
+        options["crf"] = str(encoding.crf)
+    stream = container.add_stream(codec, rate=FPS, options=options)
     assert isinstance(stream, av.VideoStream)
     stream.codec_context.width, stream.codec_context.height = encoding.size
     stream.codec_context.bit_rate = 0 if encoding.crf else 1000 * encoding.kbps

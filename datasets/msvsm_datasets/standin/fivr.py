@@ -44,9 +44,8 @@ class FivrRecipe:
         plan, filler, next_edits = Plan(), Reel(others, loops=True), cycle(EDITS)
         truth: dict[str, dict[str, list[str]]] = {}
         for number in range(min(self.queries, len(originals) // 2)):
-            seen, unseen = zip(
-                *(_halves(source, rng) for source in originals[2 * number : 2 * number + 2]), strict=True
-            )
+            halves = [_halves(source, rng) for source in originals[2 * number : 2 * number + 2]]
+            seen, unseen = zip(*halves, strict=True)
             query = random_name(_LETTERS, 11, rng)
             videos, truth[query] = {query: [Passage(seen)]}, {}
             for place, label in enumerate(self.labels):
@@ -65,8 +64,10 @@ class FivrRecipe:
         return name + extension
 
 
-SMALL = FivrRecipe(5, ("ND", "DS", "DS", "CS", "IS", "", ""), 21)
-FULL = FivrRecipe(12, ("ND", "ND", "DS", "DS", "DS", "CS", "CS", "IS", "IS", "", "", ""), 75)
+SMALL = FivrRecipe(queries=5, labels=("ND", "DS", "DS", "CS", "IS", "", ""), generated_sources=21)
+FULL = FivrRecipe(
+    queries=12, labels=("ND", "ND", "DS", "DS", "DS", "CS", "CS", "IS", "IS", "", "", ""), generated_sources=75
+)
 
 
 def _halves(source: Source, rng: Random) -> tuple[Cut, Cut]:

@@ -37,9 +37,8 @@ class Footage:
 
     def read(self, first: int, frames: int) -> Clip:
         first += self.start
-        clips = [
-            one["all"] for one in VideoFile(self.path).clips({"all": _NEEDS}, Span(first / FPS, (first + frames) / FPS))
-        ]
+        span = Span(first / FPS, (first + frames) / FPS)
+        clips = [one["all"] for one in VideoFile(self.path).clips({"all": _NEEDS}, span)]
         images = [_filling(frame) for clip in clips for frame in clip.frames]
         if not images:
             raise DataError(f"{self.path}: shows no picture at {first / FPS:.1f} s; move it out of the footage")
@@ -71,7 +70,7 @@ def footage_sources(folder: Path, part: Part, *, outside: Path) -> tuple[list[Fo
 
 
 def _readable_frames(video: VideoFile) -> int:
-    """None of a sound file or a very short video."""
+    """How many frames, at `FPS`, can be cut from a video: 0 for a sound file or a very short video."""
     facts = video.facts()
     if not facts.width or facts.seconds < SHORTEST_SECONDS:
         return 0
@@ -83,6 +82,7 @@ def _readable_frames(video: VideoFile) -> int:
 
 
 def _filling(image: np.ndarray) -> Image:
+    """The middle of an image, scaled to fill the stand-in's frame."""
     height, width = image.shape[:2]
     scale = min(width / WIDTH, height / HEIGHT)
     left, top = int((width - scale * WIDTH) / 2), int((height - scale * HEIGHT) / 2)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msvsm.errors import DataError
+from msvsm.support.tables import read_table
 from msvsm_datasets.ccweb import NEGATIVE
 from msvsm_datasets.standin.ccweb import list_topic
 from msvsm_datasets.standin.parts import Part, Scenes
 from msvsm_datasets.standin.plan import Plan, Unchanged
-from msvsm_datasets.tables import read_table
 
 
 def plan_groups(table: Path, part: Part, footage: Sequence[Path]) -> Plan:

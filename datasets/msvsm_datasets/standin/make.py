@@ -100,7 +100,7 @@ def _material(footage: Path | None, part: Part) -> str:
 
 
 def _write(plan: Plan, mark: StandIn, out: Path, workers: Workers) -> None:
-    """The mark goes first and the truth last, so that an unfinished folder never passes for a data set."""
+    """`stand-in.json` is written first and the truth last, so that no unfinished folder passes for a data set."""
     videos = [video.path for batch in plan.batches for video in batch]
     folder = OutputFolder(out, STAND_IN_FILE, *plan.annotations, *videos)
     folder.remove_stale()

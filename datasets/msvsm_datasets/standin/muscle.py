@@ -88,8 +88,12 @@ class MuscleRecipe:
         return f"movie{FIRST_DISTRACTOR + number}{extension}"
 
 
-SMALL = MuscleRecipe(10, 36, 26, (10, 5), (4, 4, 4), (4, 8), 33)
-FULL = MuscleRecipe(24, 45, 36, (10, 5), (6, 8, 7), (6, 14), 75)
+SMALL = MuscleRecipe(
+    movies=10, movie_seconds=36, longest_copy=26, st1=(10, 5), st2=(4, 4, 4), gap_seconds=(4, 8), generated_sources=33
+)
+FULL = MuscleRecipe(
+    movies=24, movie_seconds=45, longest_copy=36, st1=(10, 5), st2=(6, 8, 7), gap_seconds=(6, 14), generated_sources=75
+)
 
 
 def _movies(originals: Sequence[Source], recipe: MuscleRecipe, rng: Random) -> dict[str, list[Cut]]:
@@ -134,7 +138,7 @@ class _Planner:
         self.add(f"st2/{query}", passages)
 
     def _copy(self, query: str, edits: str) -> tuple[str, int, list[Cut]]:
-        """A movie, a second of it, and the cuts from about there.
+        """The movie to copy, the second at which the truth says that the copy starts, and the copy's cuts.
 
         The truth counts whole seconds, but a real copy starts anywhere, so its samples are out of phase.
         """

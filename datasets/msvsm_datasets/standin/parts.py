@@ -7,7 +7,7 @@ import os
 from enum import StrEnum
 from pathlib import Path
 
-from msvsm_datasets.tables import MAX_LINE_CHARACTERS, read_table
+from msvsm.support.tables import MAX_LINE_CHARACTERS, read_table
 
 MANIFEST = "manifest.csv"
 

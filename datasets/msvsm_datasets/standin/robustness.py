@@ -34,7 +34,7 @@ class Graded(NamedTuple):
     strengths: tuple[float, ...]  # rising; the first changes nothing
     change: Callable[[Clip, Random, float], Clip] | None = None
     encoding: Callable[[Encoding, float], Encoding] | None = None
-    quickens: bool = False  # whether the strength is a speed
+    is_speed: bool = False  # whether the strength is a speed, which shortens the copy
 
 
 def _faster(clip: Clip, rng: Random, speed: float) -> Clip:
@@ -59,13 +59,13 @@ GRADED = {
     "gamma": Graded("picture", "Exponent, or its inverse", (1, 1.5, 2, 3, 5, 8), edits.gamma),
     "resize": Graded("picture", "Times smaller", (1, 2, 3, 5, 8, 12), encoding=_smaller),
     "compression": Graded("picture", "H.264 CRF", (23, 30, 36, 41, 46, 51), encoding=_compressed),
-    "speed": Graded("picture", "Times as fast", (1, 1.1, 1.25, 1.5, 2, 2.5), _faster, quickens=True),
+    "speed": Graded("picture", "Times as fast", (1, 1.1, 1.25, 1.5, 2, 2.5), _faster, is_speed=True),
     "hiss": Graded("sound", "Noise amplitude / sound's", (0, 0.1, 0.3, 1, 2, 4), sound_edits.hiss),
     "music": Graded("sound", "Music amplitude / sound's", (0, 0.25, 0.5, 1, 2, 4), sound_edits.under_music),
     "low-pass": Graded("sound", "Octaves cut below 8 kHz", (0, 2, 3, 4, 5, 6), sound_edits.low_pass),
     "reverberation": Graded("sound", "Seconds to fall 60 dB", (0, 0.25, 0.5, 1, 2, 4), sound_edits.reverberation),
     "pitch": Graded("sound", "Semitones", (0, 0.25, 0.5, 1, 2, 4), sound_edits.pitch),
-    "tempo": Graded("sound", "Times as fast", (1, 1.02, 1.05, 1.1, 1.25, 1.5), sound_edits.tempo, quickens=True),
+    "tempo": Graded("sound", "Times as fast", (1, 1.02, 1.05, 1.1, 1.25, 1.5), sound_edits.tempo, is_speed=True),
 }
 
 
@@ -89,8 +89,8 @@ class _EditedCopy:
     seed: int  # the same at each strength, so that only the strength differs
 
     def render(self, read: Reader) -> bytes:
-        graded, clip = GRADED[self.edit], Passage([self.cut]).render(read, rng := np.random.default_rng(self.seed))
-        encoding = _PLAIN[graded.track]
+        graded, rng = GRADED[self.edit], np.random.default_rng(self.seed)
+        clip, encoding = Passage([self.cut]).render(read, rng), _PLAIN[graded.track]
         if self.strength != graded.strengths[0]:
             clip = graded.change(clip, rng, self.strength) if graded.change else clip
             encoding = graded.encoding(encoding, self.strength) if graded.encoding else encoding
@@ -124,10 +124,10 @@ class RobustnessRecipe:
             for label, (edit, strength) in steps.items():
                 query = f"{label.replace(' ', '-')}-of-{ref}"
                 batch.append(_EditedCopy(f"queries/{query}.mp4", cut, edit, strength, seed))
-                seconds = round(frames / (strength if GRADED[edit].quickens else 1)) / FPS
+                seconds = round(frames / (strength if GRADED[edit].is_speed else 1)) / FPS
                 truth.append((Match(query, ref, 0, seconds, cut.first / FPS, (cut.first + frames) / FPS), label))
         plan.annotations[SCALES_FILE] = json.dumps({edit: scale._asdict() for edit, scale in scales.items()}, indent=1)
-        plan.annotations[TRUTH_FILE] = truth_table([], truth)
+        plan.annotations[TRUTH_FILE] = truth_table([], truth).decode()
         return plan
 
 

@@ -107,7 +107,7 @@ class VcdbRecipe(_Recipe):
             files = {video.name: f"{video.name}{rng.choice(('.flv', '.mp4'))}" for video in topic}
             plan.add({f"core_dataset/topic_{number}/{files[video.name]}": video.passages for video in topic}, rng)
             boxes = [(video, video, (0, 0, video.seconds, video.seconds)) for video in topic]  # as VCDB has them
-            boxes += [(a, b, box) for a, b in combinations(topic, 2) for box in _noted(plan, a, b)]
+            boxes += [(a, b, box) for a, b in combinations(topic, 2) for box in _shared_boxes(plan, a, b)]
             for a, b, (a_start, b_start, a_end, b_end) in boxes:
                 times = ("0" + clock(time) for time in (a_start, a_end, b_start, b_end))
                 plan.annotate(f"annotation/topic_{number}.txt", files[a.name], files[b.name], *times, separator=",")
@@ -122,10 +122,10 @@ class VcslRecipe(_Recipe):
         plan, topics = Plan(), self.uploads(sources, VCSL_EDITS, 32, rng)
         for topic in topics:
             plan.add({f"videos/{video.name}.mp4": video.passages for video in topic}, rng)
-        pairs = {(b.name, a.name): _noted(plan, b, a) for topic in topics for a, b in combinations(topic, 2)}
+        pairs = {(b.name, a.name): _shared_boxes(plan, b, a) for topic in topics for a, b in combinations(topic, 2)}
         positives = [pair for pair, boxes in pairs.items() if boxes]
-        strangers = [(a.name, b.name) for one, other in combinations(topics, 2) for a, b in product(one, other)]
-        listed = [*pairs, *shuffled(strangers, rng)[: max(0, 2 * len(positives) - len(pairs))]]  # half are negative
+        unrelated = [(a.name, b.name) for one, other in combinations(topics, 2) for a, b in product(one, other)]
+        listed = [*pairs, *shuffled(unrelated, rng)[: max(0, 2 * len(positives) - len(pairs))]]  # half are negative
         for pair in [("query_id", "reference_id"), *shuffled(listed, rng)]:
             plan.annotate(PAIR_FILE, *pair, separator=",")
         plan.annotations[LABEL_FILE] = json.dumps({"-".join(pair): pairs[pair] for pair in positives})
@@ -138,8 +138,10 @@ class VcslRecipe(_Recipe):
         return name + extension
 
 
-SMALL_VCDB, FULL_VCDB = VcdbRecipe(4, 4, 18), VcdbRecipe(10, 6, 60)
-SMALL_VCSL, FULL_VCSL = VcslRecipe(4, 4, 18), VcslRecipe(10, 6, 60)
+SMALL_VCDB = VcdbRecipe(topics=4, videos=4, generated_sources=18)
+FULL_VCDB = VcdbRecipe(topics=10, videos=6, generated_sources=60)
+SMALL_VCSL = VcslRecipe(topics=4, videos=4, generated_sources=18)
+FULL_VCSL = VcslRecipe(topics=10, videos=6, generated_sources=60)
 
 
 def _original(unused: Iterator[Source]) -> list[Cut]:
@@ -161,8 +163,8 @@ def _some_blocks(rng: Random) -> list[tuple[int, int]]:
     return shuffled([(gap - 2, gap), (gap + 1, min(gap + 3, BLOCKS))], rng)
 
 
-def _noted(plan: Plan, query: _Upload, ref: _Upload) -> list[Box]:
-    """What two videos of one topic share. Their edits go into the plan."""
+def _shared_boxes(plan: Plan, query: _Upload, ref: _Upload) -> list[Box]:
+    """The segments that two videos of one topic share. If there are any, the plan records the pair's edits."""
     if boxes := list(query.shared_with(ref)):
         edits = dict.fromkeys(f"{query.edits}+{ref.edits}".strip("+").split("+"))
         plan.edits[edit_key(query.name, ref.name)] = "+".join(edits)

@@ -38,12 +38,15 @@ class Vsc22Recipe:
         plan, filler = Plan(), Reel(others, loops=True)
         for name, header in ((TRUTH_FILE, (*IDS, *TIMES)), (QUERY_FILE, ["video_id"]), (REF_FILE, ["video_id"])):
             plan.annotate(name, *header, separator=",")
-        refs = {_list(plan, REF_FILE, "R"): some_stretch(one, REFERENCE_FRAMES, rng) for one in originals[: self.refs]}
+        refs = {
+            _list_next_id(plan, REF_FILE, "R"): some_stretch(one, REFERENCE_FRAMES, rng)
+            for one in originals[: self.refs]
+        }
         for ref, stretch in refs.items():
             plan.add({f"reference/{ref}.mp4": [Passage([stretch.whole()])]}, rng)
         copied = shuffled([*shuffled(list(refs), rng)[: self.copies], *[""] * self.others], rng)
         for ref, edits, speed in zip(copied, cycle(EDITS), cycle(SPEEDS), strict=False):
-            query, frames = _list(plan, QUERY_FILE, "Q"), int(rng.integers(*COPY_FRAMES))
+            query, frames = _list_next_id(plan, QUERY_FILE, "Q"), int(rng.integers(*COPY_FRAMES))
             before, after = (Passage(filler.take(int(rng.integers(FPS, 4 * FPS))), ["dubbed"]) for _ in range(2))
             if ref:
                 frames = min(frames, refs[ref].frames)
@@ -55,18 +58,18 @@ class Vsc22Recipe:
             if ref:
                 edges = before.frames, before.frames + middle.frames, cuts[0].first, cuts[0].first + frames
                 plan.annotate(TRUTH_FILE, query, ref, *(edge / FPS for edge in edges), separator=",")
-                plan.edits[edit_key(query, ref)] = edits + "+speed" * (speed != 1)
+                plan.edits[edit_key(query, ref)] = edits if speed == 1 else f"{edits}+speed"
         return plan
 
     def list_distractor(self, plan: Plan, number: int, extension: str) -> str:
-        return _list(plan, REF_FILE, "R") + extension
+        return _list_next_id(plan, REF_FILE, "R") + extension
 
 
-SMALL = Vsc22Recipe(14, 12, 6, 27)
-FULL = Vsc22Recipe(48, 36, 24, 90)
+SMALL = Vsc22Recipe(refs=14, copies=12, others=6, generated_sources=27)
+FULL = Vsc22Recipe(refs=48, copies=36, others=24, generated_sources=90)
 
 
-def _list(plan: Plan, table: str, letter: str) -> str:
-    """Add the next id to a table of videos."""
+def _list_next_id(plan: Plan, table: str, letter: str) -> str:
+    """Add the next id to a table of videos, and return it."""
     plan.annotate(table, name := f"{letter}{100_000 + plan.rows(table)}", separator="")
     return name

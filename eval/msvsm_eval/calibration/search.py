@@ -13,8 +13,8 @@ Merit = Callable[[Values], float | None]
 
 TOLERANCE = 0.003  # a smaller gain is a second or two of one copy, and would fit the stand-in alone
 
-_RATIO = 1.4
-_RUNGS = 2
+_RATIO = 1.4  # between neighbouring values
+_STEPS = 2  # to each side of the present value
 
 
 def rounded(value: float, *, share: bool = True) -> float:
@@ -24,19 +24,22 @@ def rounded(value: float, *, share: bool = True) -> float:
 
 
 class Setting(NamedTuple):
+    """A number to tune."""
+
     value: float
     share: bool  # it lies between 0 and 1
-    seen: tuple[float, ...] = ()  # if it is a bar for similarities: values spread over those that the data has
+    observed: tuple[float, ...] = ()  # for a threshold of similarity: values spread over the similarities in the data
 
     def neighbours(self) -> list[float]:
-        """The value among those a few equal ratios to each side."""
-        return sorted({self.scaled(_RATIO**rung) for rung in range(-_RUNGS, _RUNGS + 1) if rung} | {self.value})
+        """The values to try: this one, and a few to each side of it."""
+        return sorted({self.scaled(_RATIO**step) for step in range(-_STEPS, _STEPS + 1) if step} | {self.value})
 
     def scaled(self, ratio: float) -> float:
         """A share is scaled by its odds, to stay below 1."""
         if isinstance(self.value, int):
             return round(self.value * ratio)
-        return rounded(self.value * ratio / (1 + self.share * self.value * (ratio - 1)), share=self.share)
+        scaled = self.value * ratio
+        return rounded(scaled / (1 + self.value * (ratio - 1)) if self.share else scaled, share=self.share)
 
 
 @dataclass(frozen=True)
@@ -57,26 +60,32 @@ class Outcome:
 
 
 def climb(settings: Mapping[str, Setting], merit: Merit, passes: int) -> Outcome:
-    """Raise `merit`. Bars for the same similarities first move together, since one alone may change nothing."""
-    values = {key: setting.value for key, setting in settings.items()}
-    for seen in dict.fromkeys(setting.seen for setting in settings.values() if setting.seen):
-        bars = {key: setting for key, setting in settings.items() if setting.seen == seen}
-        highest = max(setting.value for setting in bars.values())
-        ratios = [bar * (1 - highest) / (highest * (1 - bar)) for bar in seen] if highest < 1 else []
-        moves = [values | {key: setting.scaled(ratio) for key, setting in bars.items()} for ratio in ratios]
-        values = _best(values, moves, merit)
+    """Raise `merit` by coordinate ascent, in at most so many `passes` over the settings."""
+    values = _move_thresholds_together(settings, merit)
     curves: dict[str, dict[float, float]] = {}
     for _ in range(passes):
         before = values
         for key, setting in settings.items():
             tried = setting._replace(value=values[key]).neighbours()
             if len({merit(values | {key: value}) for value in tried} - {None}) == 1:
-                tried = sorted({*tried, *setting.seen})
+                tried = sorted({*tried, *setting.observed})
             curves[key] = {value: score for value in tried if (score := merit(values | {key: value})) is not None}
             values = _best(values, [values | {key: value} for value in tried], merit)
         if values == before:
             return Outcome(values, curves, converged=True)
     return Outcome(values, curves, converged=False)
+
+
+def _move_thresholds_together(settings: Mapping[str, Setting], merit: Merit) -> Values:
+    """Scale one detector's thresholds by a common ratio of odds, since moving one alone may change nothing."""
+    values = {key: setting.value for key, setting in settings.items()}
+    for observed in dict.fromkeys(setting.observed for setting in settings.values() if setting.observed):
+        thresholds = {key: setting for key, setting in settings.items() if setting.observed == observed}
+        highest = max(setting.value for setting in thresholds.values())
+        ratios = [target * (1 - highest) / (highest * (1 - target)) for target in observed] if highest < 1 else []
+        moves = [values | {key: setting.scaled(ratio) for key, setting in thresholds.items()} for ratio in ratios]
+        values = _best(values, moves, merit)
+    return values
 
 
 def _best(present: Values, moves: Sequence[Values], merit: Merit) -> Values:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import starmap
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,10 +14,10 @@ from msvsm.library.index import Index
 from msvsm.plugins import Plugin
 from msvsm.records import Problem
 from msvsm.work.jobs import Workers
-from msvsm_datasets.base import source_of
+from msvsm_datasets.base import sources_of
 from msvsm_datasets.custom import Custom
 from msvsm_eval.calibration.search import Setting, Values
-from msvsm_eval.calibration.seen import similarity_range
+from msvsm_eval.calibration.similarities import similarity_range
 from msvsm_eval.harness.subset import Subset
 from msvsm_eval.protocols import as_predictions, score
 from msvsm_eval.protocols.scores import Scores
@@ -29,7 +28,7 @@ _UNSTATED = (
     *("fine_threshold", "scan_window", "scan_step"),
     *("least_cosine", "distortion", "sigma", "height", "outliers", "window"),
 )
-_BARS = ("floor", "threshold", "coarse_floor", "coarse_threshold", "fine_threshold")  # of similarity
+_THRESHOLDS = ("floor", "threshold", "coarse_floor", "coarse_threshold", "fine_threshold")  # of similarity
 
 
 def settings_of(config: Config, names: Sequence[str] = ()) -> dict[str, Setting]:
@@ -65,25 +64,25 @@ class Trials:
         self._figures: dict[tuple[Any, ...], list[dict[str, float]]] = {}
         self.problems: set[Problem] = set()
         for path, subset in self._subsets.items():
-            added = self._index(path, load_config(config)).add(list(starmap(source_of, subset.refs.items())))
+            added = self._index(path, load_config(config)).add(sources_of(subset.refs))
             self.problems.update(added.problems)
 
     def __len__(self) -> int:
         return len(self._figures)
 
     def with_ranges(self, settings: Mapping[str, Setting]) -> dict[str, Setting]:
-        """`settings`, in which each bar for similarities knows their range in the first data set's references."""
+        """`settings`, in which each threshold of similarity knows their range in the first data set's references."""
         ranged = dict(settings)
         for path in list(self._subsets)[:1]:
             index = self._index(path, load_config(self._config))
             collection = index.snapshot_handle().open().collection
             for slot, matcher in index.config.matchers.items():
                 # Where there is a `near_duplicate`, the threshold is a share of key frames.
-                names = ("near_duplicate",) if hasattr(matcher, "near_duplicate") else _BARS
+                names = ("near_duplicate",) if hasattr(matcher, "near_duplicate") else _THRESHOLDS
                 keys = (f"detectors.{slot}.matcher.{name}" for name in names)
-                if bars := [key for key in keys if key in settings and settings[key].share]:
-                    seen = similarity_range(index.config.detectors[slot], collection, slot)
-                    ranged |= {key: settings[key]._replace(seen=seen) for key in bars}
+                if thresholds := [key for key in keys if key in settings and settings[key].share]:
+                    observed = similarity_range(index.config.detectors[slot], collection, slot)
+                    ranged |= {key: settings[key]._replace(observed=observed) for key in thresholds}
         return ranged
 
     def merit(self, values: Values) -> float | None:
@@ -101,11 +100,10 @@ class Trials:
 
     def _headline(self, path: Path, config: Config) -> dict[str, float]:
         subset = self._subsets[path]
-        found = self._index(path, config).examine(list(starmap(source_of, subset.queries.items())), among=subset.among)
+        found = self._index(path, config).examine(sources_of(subset.queries), among=subset.among)
         self.problems.update(found.problems)
-        sees = any(detector.evidence == "picture" for detector in config.detectors.values())
-        predictions = as_predictions(subset.dataset, found.matches, needs_picture=sees)
-        scores = score(subset.dataset.lasting(found.seconds), predictions)
+        predictions = as_predictions(subset.dataset, found.matches, config)
+        scores = score(subset.dataset.with_query_seconds(found.seconds), predictions)
         figures = _rates(scores) if isinstance(subset.dataset, Custom) else scores.headline
         if not (known := {name: value for name, value in figures.items() if value is not None}):
             raise DataError(f"{subset.dataset.root}: its truth has no copy to calibrate on")

@@ -1,7 +1,5 @@
-"""The commands, and their help."""
+"""The `msvsm-eval` program with all of its commands. `--help` lists them in the order of this file."""
 
-from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,112 +10,36 @@ from msvsm.cli.terminal import finish, progress_bar, say
 from msvsm_datasets.standin.parts import Part
 from msvsm_eval.calibration import calibrate
 from msvsm_eval.cli.options import (
-    Cache,
-    Configs,
+    Benchmark,
     Footage,
     FootagePart,
     Format,
     Frames,
-    Imitable,
     Jobs,
     Labels,
     Note,
-    Out,
     Queries,
-    Request,
-    Root,
-    Scheduler,
     Seed,
-    Settings,
     Size,
     Stamp,
-    Sweeps,
     listed,
+    require_footage,
 )
+from msvsm_eval.cli.running import PAPER_PRESETS, benchmark_command, ccweb, custom, robustness
 from msvsm_eval.projection import train_projection
 from msvsm_eval.verifier import train_verifier
 from msvsm_eval.vocabulary import train_vocabulary
 
-PAPER_PRESETS = ("paper", "paper-visual", "paper-audio")
-
 app = typer.Typer(help="Measure how well configurations find copies.", no_args_is_help=True, add_completion=False)
 
-
-def _benchmark_command(name: str, summary: str, usual: Sequence[str]) -> None:
-    def command(
-        root: Root = None, configs: Configs = None, settings: Settings = None, sweeps: Sweeps = None,
-        queries: Queries = "", out: Out = None, cache: Cache = None, frames: Frames = True, jobs: Jobs = None,
-        scheduler: Scheduler = None, labels: Labels = None, note: Note = "", stamp: Stamp = True, seed: Seed = 1,
-    ) -> None:  # fmt: skip
-        asked = root, configs, settings, sweeps, queries, out, cache, frames, jobs, scheduler, labels, note, stamp
-        _run(name, Request(*asked, seed), usual)
-
-    app.command(name, help=f"Run configurations on {summary}. With none named, {', '.join(usual)}.")(command)
-
-
-_benchmark_command("muscle", "MUSCLE-VCD-2007: Q, QS and QF", PAPER_PRESETS)
-
-
-@app.command()
-def ccweb(
-    root: Root = None, configs: Configs = None, settings: Settings = None, sweeps: Sweeps = None, queries: Queries = "",
-    within_topic: Annotated[bool, Option("--within-topic", help="Compare a seed with its own topic only.")] = False,
-    out: Out = None, cache: Cache = None, frames: Frames = True, jobs: Jobs = None, scheduler: Scheduler = None,
-    labels: Labels = None, note: Note = "", stamp: Stamp = True, seed: Seed = 1,
-) -> None:  # fmt: skip
-    """Run configurations on CC_WEB_VIDEO: MAP, precision and recall. With none named, the paper's three presets."""
-    _run("ccweb", Request(**locals()), PAPER_PRESETS)
-
-
-_benchmark_command("vcdb", "VCDB: the overlap of copied segments, and MAP", ["default"])
-_benchmark_command("vcsl", "VCSL: the overlap of copied segments in listed pairs", ["default"])
-_benchmark_command("fivr", "FIVR-200K or FIVR-5K: MAP and µAP on its three tasks", ["default"])
-_benchmark_command("vsc22", "VSC22: descriptor and matching µAP", ["default"])
-
-
-@app.command()
-def custom(
-    root: Annotated[Path, Argument(help="A folder with refs/, queries/ and truth.csv.")],
-    dataset: Annotated[str, Option(help="A data set from a plugin, in place of that layout.")] = "custom",
-    configs: Configs = None, settings: Settings = None, sweeps: Sweeps = None, queries: Queries = "",
-    out: Out = None, cache: Cache = None, frames: Frames = True, jobs: Jobs = None, scheduler: Scheduler = None,
-    labels: Labels = None, note: Note = "", stamp: Stamp = True,
-) -> None:  # fmt: skip
-    """Run configurations on your own videos and truth. With none named, the preset `default`."""
-    asked = root, configs, settings, sweeps, queries, out, cache, frames, jobs, scheduler, labels, note, stamp
-    _run(dataset, Request(*asked), ["default"])
-
-
-def _run(name: str, request: Request, usual: Sequence[str]) -> None:
-    from msvsm_eval.cli.benchmark import run_benchmark
-
-    finish(run_benchmark(name, request.configs or usual, request))
-
-
-@app.command()
-def robustness(
-    footage: Footage = None,
-    edits: Annotated[
-        list[str] | None,
-        Option("--edit", metavar="NAME", help="Such as crop or pitch, or all of picture or of sound; repeat it.",
-               show_default="all"),
-    ] = None,
-    copies: Annotated[int, Option(min=1, max=1000, help="Copies at each strength, each of its own clip.")] = 10,
-    seconds: Annotated[int, Option(min=1, max=60, help="The length of a copy, in seconds.")] = 12,
-    part: FootagePart = Part.ALL, configs: Configs = None, settings: Settings = None, sweeps: Sweeps = None,
-    out: Out = None, cache: Cache = None, frames: Frames = True, jobs: Jobs = None, scheduler: Scheduler = None,
-    labels: Labels = None, note: Note = "", seed: Seed = 1,
-) -> None:  # fmt: skip
-    """Measure recall against the strength of one edit at a time. With no configuration named, `default`."""
-    from msvsm_datasets.standin.make import make_edited_copies
-    from msvsm_datasets.standin.robustness import RobustnessRecipe, edits_named
-    from msvsm_eval.cli.benchmark import run_benchmark
-
-    _require_footage(part, footage)
-    recipe = RobustnessRecipe(edits_named(edits or ()), copies, seconds)
-    request = Request(None, configs, settings, sweeps, "", out, cache, frames, jobs, scheduler, labels, note)
-    make = partial(make_edited_copies, recipe, seed=seed, footage=footage, part=part)
-    finish(run_benchmark("robustness", configs or ["default"], request, lambda root, pool: make(root, workers=pool)))
+app.command("muscle")(benchmark_command("muscle", "MUSCLE-VCD-2007: Q, QS and QF", PAPER_PRESETS))
+app.command()(ccweb)
+app.command("vcdb")(benchmark_command("vcdb", "VCDB: the overlap of copied segments, and MAP"))
+app.command("vcsl")(benchmark_command("vcsl", "VCSL: the overlap of copied segments in listed pairs"))
+app.command("fivr")(benchmark_command("fivr", "FIVR-200K or FIVR-5K: MAP and µAP on its three tasks"))
+app.command("vsc22")(benchmark_command("vsc22", "VSC22: descriptor and matching µAP"))
+app.command()(custom)
+app.command()(robustness)
 
 
 @app.command()
@@ -127,22 +49,20 @@ def report(
     predictions: Annotated[
         list[str] | None, Option(metavar="NAME=FILE", help="Another method's predictions, as for `score`; repeat it.")
     ] = None,
-    labels: Labels = None, note: Note = "", frames: Frames = True, stamp: Stamp = True,
-) -> None:  # fmt: skip
+    labels: Labels = None,
+    note: Note = "",
+    frames: Frames = True,
+    stamp: Stamp = True,
+) -> None:
     """Merge finished runs and other methods' predictions, and draw them again. Nothing runs, and no video is needed."""
     from msvsm_eval.cli.reporting import read_labels, write_report
 
     write_report(runs, predictions or (), out, read_labels(labels), note, frames=frames, stamp=stamp)
 
 
-def _require_footage(part: Part, footage: Path | None) -> None:
-    if part is not Part.ALL and not footage:
-        raise typer.BadParameter("it splits footage, so it needs --footage", param_hint="--part")
-
-
 @app.command()
 def make(
-    benchmark: Annotated[Imitable, Argument(help="The benchmark to imitate.")],
+    benchmark: Annotated[Benchmark, Argument(help="The benchmark to imitate.")],
     out: Annotated[Path, Argument(help="The folder to write.")],
     footage: Footage = None,
     seed: Seed = 1,
@@ -158,15 +78,22 @@ def make(
     from msvsm.work.jobs import Workers
     from msvsm_datasets.standin.make import make_stand_in
 
-    if groups and benchmark is not Imitable.CCWEB:
+    if groups and benchmark is not Benchmark.CCWEB:
         raise typer.BadParameter("only ccweb is made of groups", param_hint="--groups")
-    _require_footage(part, footage or groups)
+    require_footage(part, footage or groups)
     with progress_bar() as progress:
         workers = Workers(jobs, progress=progress)
         problems = make_stand_in(
-            benchmark.value, out, seed=seed, footage=footage, part=part, groups=groups, distractors=distractors,
-            size=size, workers=workers,
-        )  # fmt: skip
+            benchmark.value,
+            out,
+            seed=seed,
+            footage=footage,
+            part=part,
+            groups=groups,
+            distractors=distractors,
+            size=size,
+            workers=workers,
+        )
     say(f"Wrote a stand-in. Run it with: msvsm-eval {benchmark} {out}")
     finish(problems)
 
@@ -182,8 +109,10 @@ def score(
 ) -> None:
     """Score anyone's predictions.
 
-    The columns are query_id, ref_id and score; for segments also query_start, query_end, ref_start and ref_end. Rows whose optional column `accepted` is 0 count only in rankings.
-    """  # noqa: E501 (the help keeps line breaks)
+    The columns are query_id, ref_id and score; for segments also query_start, query_end, ref_start and ref_end.
+
+    Rows whose optional column `accepted` is 0 count only in rankings.
+    """
     from msvsm_eval.cli.scoring import print_scores
 
     print_scores(benchmark, root, predictions, format, listed(queries), present_only=present)

@@ -23,9 +23,8 @@ def print_installed() -> None:
     presets = [[name, _first_line((PRESETS / f"{name}.toml").read_text("utf-8"))] for name in preset_names()]
     Table("presets", "Presets", "name one to --config", columns, presets).print()
     for kind in get_args(Kind):
-        Table(
-            kind, kind.capitalize(), _USES[kind], columns, [[name, _summary(kind, name)] for name in installed(kind)]
-        ).print()
+        plugins = [[name, _summary(kind, name)] for name in installed(kind)]
+        Table(kind, kind.capitalize(), _USES[kind], columns, plugins).print()
 
 
 def _summary(kind: Kind, name: str) -> str:

@@ -1,19 +1,19 @@
 """The options that several commands share."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from msvsm_datasets.standin.parts import Part
 
 
-class Imitable(StrEnum):
+class Benchmark(StrEnum):
     """The benchmarks that have a stand-in."""
 
     MUSCLE = "muscle"
@@ -55,25 +55,41 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Decides the stand-in.")]
 
 
 def listed(text: str) -> list[str]:
+    """The names in a comma-separated list."""
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-@dataclass(frozen=True)
-class Request:
-    """What a benchmark command was asked. The fields are named as its parameters are."""
+def require_footage(part: Part, footage: Path | None) -> None:
+    if part is not Part.ALL and not footage:
+        raise BadParameter("it splits footage, so it needs --footage", param_hint="--part")
 
-    root: Path | None
-    configs: Sequence[str] | None
-    settings: Sequence[str] | None
-    sweeps: Sequence[str] | None
-    queries: str
-    out: Path | None
-    cache: Path | None
-    frames: bool
-    jobs: int | None
-    scheduler: str | None
-    labels: Sequence[str] | None = None
-    note: str = ""
-    stamp: bool = True
-    seed: int = 1
-    within_topic: bool = False
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """The options of every command that runs configurations."""
+
+    configs: Configs = None
+    settings: Settings = None
+    sweeps: Sweeps = None
+    out: Out = None
+    cache: Cache = None
+    frames: Frames = True
+    jobs: Jobs = None
+    scheduler: Scheduler = None
+    labels: Labels = None
+    note: Note = ""
+
+
+def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer an option for each field of `RunOptions`, in place of the command's parameter `options`."""
+    shared = signature(RunOptions).parameters
+    own = [parameter for name, parameter in signature(command).parameters.items() if name != "options"]
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        options = RunOptions(**{name: given.pop(name) for name in shared})
+        command(options, **given)
+
+    expanded.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
+    return expanded

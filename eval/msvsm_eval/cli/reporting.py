@@ -15,9 +15,9 @@ from msvsm.errors import DataError
 from msvsm.records import Match
 from msvsm.support.output import OutputFolder
 from msvsm_datasets.predictions import read_predictions
-from msvsm_eval.cli.scoring import checked
+from msvsm_eval.cli.scoring import warning_of_unknown_queries
 from msvsm_eval.harness.runs import without_folders
-from msvsm_eval.harness.variants import distinct, split
+from msvsm_eval.harness.variants import distinct, split_assignment
 from msvsm_eval.report import saving
 from msvsm_eval.report.merging import check_labels, labelled, merged, with_predictions
 from msvsm_eval.report.overview import Overview
@@ -39,7 +39,7 @@ def write_report(
     stamp: bool,
 ) -> None:
     """Runs on the same data share their tables. Each further data set gets a folder, under an overview."""
-    files = [split("--predictions", text, "NAME=FILE") for text in predictions]
+    files = [split_assignment("--predictions", text, "NAME=FILE") for text in predictions]
     folder = OutputFolder(out, *MAIN_FILES)
     parts = merged(map(_loaded, folders))
     require_stamp(stamp, stand_in=any(part.subset.dataset.stand_in for part in parts))
@@ -72,14 +72,14 @@ def _loaded(folder: Path) -> Results:
 
 def _read(path: Path, results: Results) -> list[Match]:
     dataset = results.subset.dataset
-    predictions = list(checked(read_predictions(path, dataset), dataset, path))
+    predictions = list(warning_of_unknown_queries(read_predictions(path, dataset), dataset, path))
     if predictions and not any(match.query_id in results.subset.queries for match in predictions):
         raise DataError(f"{path}: it names none of the queries of {results.subset.provenance}")
     return predictions
 
 
 def read_labels(texts: Iterable[str] | None) -> dict[str, str]:
-    """The name of a swept run holds `=` itself, so the last one divides."""
+    """The new name for each old one. A swept run's name has a `=` of its own, so the label follows the last."""
     labels = {}
     for text in texts or ():
         old, _, new = (part.strip() for part in text.rpartition("="))

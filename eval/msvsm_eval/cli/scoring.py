@@ -28,7 +28,7 @@ def print_scores(
 ) -> None:
     dataset: Dataset = load_plugin("datasets", benchmark.lower())(root)
     provenance = dataset.provenance
-    predictions: Iterable[Match] = checked(read_predictions(path, dataset), dataset, path)
+    predictions: Iterable[Match] = warning_of_unknown_queries(read_predictions(path, dataset), dataset, path)
     if queries or present_only:
         if not isinstance(dataset, VideoDataset):
             raise DataError(f"--queries and --present are for data sets that msvsm can run, which {benchmark} is not")
@@ -51,15 +51,15 @@ def print_scores(
         Table("score", path.name, provenance, columns, [list(scores.headline.values())]).print()
 
 
-def checked(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
-    """Ids of the wrong kind would otherwise score 0 without a word."""
-    known, strangers = 0, Counter[str]()
+def warning_of_unknown_queries(predictions: Iterable[Match], dataset: Dataset, path: Path) -> Iterator[Match]:
+    """Pass the predictions on, and then warn of queries that the truth lacks. They would silently score nothing."""
+    known, unknown = 0, Counter[str]()
     for match in predictions:
         if match.query_id in dataset.query_names:
             known += 1
         else:
-            strangers[match.query_id] += 1
+            unknown[match.query_id] += 1
         yield match
-    if strangers and (dataset.lists_all_queries or not known):
-        rows = f"{strangers.total():,} of {counted(known + strangers.total(), 'row')}"
-        say(f"{path}: the query is not in the truth in {rows}, such as {next(iter(strangers))}")
+    if unknown and (dataset.lists_all_queries or not known):
+        rows = f"{unknown.total():,} of {counted(known + unknown.total(), 'row')}"
+        say(f"{path}: the query is not in the truth in {rows}, such as {next(iter(unknown))}")

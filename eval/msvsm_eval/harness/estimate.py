@@ -1,4 +1,4 @@
-"""Measuring cost fairly, and foretelling it from a few videos."""
+"""Measuring cost fairly, and estimating it from a few videos."""
 
 from __future__ import annotations
 

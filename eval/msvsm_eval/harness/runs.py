@@ -21,12 +21,11 @@ from msvsm.config import Config
 from msvsm.errors import DataError
 from msvsm.library import Index
 from msvsm.library.searching import Examination
-from msvsm.media import Source
 from msvsm.records import Costs, Match, Problem
 from msvsm.search import Detection
 from msvsm.support.output import failing_as_storage
 from msvsm.work.jobs import Workers
-from msvsm_datasets.base import Files, size_of, source_of
+from msvsm_datasets.base import Files, size_of, source_of, sources_of
 from msvsm_eval.harness.estimate import Estimate, sample_of, warm_up
 from msvsm_eval.harness.subset import Subset
 from msvsm_eval.harness.variants import SweepPoint, Variant
@@ -39,6 +38,8 @@ _PACKAGES = ("msvsm", "av", "librosa", "numpy", "opencv-python-headless", "scipy
 
 @dataclass(frozen=True)
 class Expense:
+    """What a run cost in time and space."""
+
     indexing: Costs
     searching: Costs
     wall_seconds: float
@@ -63,8 +64,8 @@ class Expense:
 
 
 @dataclass(frozen=True)
-class Record:
-    """All that is known of a run beside its predictions. Of another method's, that is only its name."""
+class RunRecord:
+    """All that is known of a run beside its predictions. For another method's predictions, that is only a name."""
 
     name: str
     settings: dict[str, Any] | None = None
@@ -80,7 +81,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Run:
-    record: Record
+    record: RunRecord
     predictions: list[Match]  # rejected ones too
     scores: Scores
     example: Detection | None = None  # how one copy was found
@@ -112,8 +113,8 @@ def uses_align(settings: Mapping[str, Any] | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Where configurations run. An interrupted run resumes from `cache`, which holds each video's features."""
+class Runner:
+    """Runs configurations on a subset. An interrupted run resumes from `cache`, which holds each video's features."""
 
     subset: Subset
     workers: Workers
@@ -129,6 +130,7 @@ class Bench:
         return hashlib.sha256(json.dumps([config.as_table(), shapings, sizes, _versions()]).encode()).hexdigest()
 
     def run(self, variant: Variant, *, example: bool = False) -> Run:
+        """Index, search and score. With `example`, also keep how one copy was found, for the figures."""
         subset = self.subset
         config = variant.config.for_retrieval() if subset.is_retrieval else variant.config
         with self.workers, scratch_in(self.cache) as folder:
@@ -136,38 +138,37 @@ class Bench:
             began = time.monotonic()
             index = Index(Path(folder, "index"), config, jobs=self.workers, cache=self.cache)
             indexing, problems = self._add_references(index)
-            found = index.examine(_sources(subset.queries), among=subset.among)
+            found = index.examine(sources_of(subset.queries), among=subset.among)
             problems += self._by_path(found.problems, subset.queries)
             if not found.seconds:
                 raise DataError(f"no query could be searched for; {problems[-1].path}: {problems[-1].cause}")
-            record = Record(
-                config.name,
-                without_folders(config.as_table()),
-                variant.point,
-                Expense(indexing, found.costs, time.monotonic() - began, index.size()),
-                list(dict.fromkeys(problems)),
-                found.seconds,
-                self.command,
-                f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
-                _versions(),
-                self.key(variant.config),
+            record = RunRecord(
+                name=config.name,
+                settings=without_folders(config.as_table()),
+                point=variant.point,
+                expense=Expense(indexing, found.costs, time.monotonic() - began, index.size()),
+                problems=list(dict.fromkeys(problems)),
+                query_seconds=found.seconds,
+                command=self.command,
+                machine=f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
+                versions=_versions(),
+                key=self.key(variant.config),
             )
-            sees = any(detector.evidence == "picture" for detector in config.detectors.values())
-            predictions = as_predictions(subset.dataset, found.matches, needs_picture=sees)
-            scores = score(subset.dataset.lasting(found.seconds), predictions)
+            predictions = as_predictions(subset.dataset, found.matches, config)
+            scores = score(subset.dataset.with_query_seconds(found.seconds), predictions)
             return Run(record, predictions, scores, self._example(index, found, scores) if example else None)
 
     def _add_references(self, index: Index) -> tuple[Costs, list[Problem]]:
-        """A few go first, and tell what the rest will cost."""
+        """Index the references. A few go first, to estimate what the rest will cost."""
         refs = self.subset.refs
         sample = sample_of(refs)
         index.add([])
         empty = index.size()
-        first = index.add(_sources(sample))
+        first = index.add(sources_of(sample))
         if size_of(sample.values()):  # precomputed features have no files to go by
             spent = sum(first.costs.cpu_seconds.values())
             self.on_estimate(Estimate.scaled(self.subset, sample, spent, index.size() - empty))
-        rest = index.add(_sources({name: files for name, files in refs.items() if name not in sample}))
+        rest = index.add(sources_of({name: files for name, files in refs.items() if name not in sample}))
         rest.costs.add(first.costs)
         return rest.costs, self._by_path(first.problems + rest.problems, refs)
 
@@ -187,7 +188,7 @@ class Bench:
         right = [m for m in found.matches if m.accepted and pair_of(m) not in wrong and m.query_id != m.ref_id]
         if not (right := [match for match in right if match.evidence != "sound"] or right):
             return None
-        # A copy that is not the whole of both videos has edges to show; the median one flatters nothing.
+        # Prefer a partial copy, which has edges to show. Take the median score, so as not to flatter the method.
         partial = [m for m in right if abs(m.query_seconds - m.ref_seconds) > 0.2 * m.query_seconds] or right
         located = [match for match in partial if self.subset.dataset.needs_times(match.query_id)] or partial
         chosen = sorted(located, key=lambda match: match.picture_score or match.score)[len(located) // 2]
@@ -202,10 +203,6 @@ def scratch_in(cache: Path) -> TemporaryDirectory[str]:
     with failing_as_storage(cache):
         cache.mkdir(parents=True, exist_ok=True)
         return TemporaryDirectory(prefix="scratch-", dir=cache, ignore_cleanup_errors=True)
-
-
-def _sources(videos: Mapping[str, Files]) -> list[Source]:
-    return [source_of(name, files) for name, files in videos.items()]
 
 
 @cache

@@ -13,7 +13,7 @@ from msvsm_datasets.base import Files, VideoDataset, Videos
 from msvsm_datasets.ccweb import CcWeb
 from msvsm_datasets.custom import Custom
 
-COMPLETE = 0.99  # the share of a benchmark's videos from which scores compare with published ones
+ENOUGH_PRESENT = 0.99  # the share of a benchmark's videos from which scores compare with published ones
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class Subset:
         configs: Sequence[Config] = (),
     ) -> Subset:
         """`names` are those of `--queries`. If all `configs` read precomputed features, no video needs its file."""
-        videos = _with_features(dataset, dataset.find_videos(), configs)
+        videos = _with_stored_features(dataset, dataset.find_videos(), configs)
         if not videos.queries or not videos.refs:
             raise dataset.wrong_root(f"it has annotations, but no {'reference' if videos.queries else 'query'} videos")
         every = dict.fromkeys([*dataset.queries, *videos.queries])
         wanted = named_queries(dataset.restricted(every), names) if names else every
         within_topic = within_topic and isinstance(dataset, CcWeb)
-        part = cut_down(dataset, [query for query in wanted if query in videos.queries], videos.refs, within_topic)
+        part = restricted_to(dataset, [query for query in wanted if query in videos.queries], videos.refs, within_topic)
         if not part.queries:
             raise DataError(f"{dataset.root}: the queries asked for, or the videos that they copy, are absent")
         among, refs = part.candidates(), videos.refs
@@ -68,7 +68,7 @@ class Subset:
     @property
     def compares_with_published(self) -> bool:
         listed = self.present + len(self.absent)
-        enough = self.present >= COMPLETE * listed and len(self.queries) == self.all_queries
+        enough = self.present >= ENOUGH_PRESENT * listed and len(self.queries) == self.all_queries
         return enough and not self.dataset.stand_in and self.dataset.is_as_published(listed)
 
     def _limits(self) -> Iterator[str]:
@@ -85,14 +85,16 @@ class Subset:
             yield "within each topic"
 
 
-def cut_down(dataset: VideoDataset, queries: Sequence[str], refs: Collection[str], within_topic: bool) -> VideoDataset:
+def restricted_to(
+    dataset: VideoDataset, queries: Sequence[str], refs: Collection[str], within_topic: bool
+) -> VideoDataset:
     """The data set with only these videos in its truth."""
     part = dataset.restricted(dict.fromkeys(queries), refs)
     part.query_names, part.ref_names = part.query_names.including(queries), part.ref_names.including(refs)
     return part.within_topics() if within_topic and isinstance(part, CcWeb) else part
 
 
-def _with_features(dataset: VideoDataset, videos: Videos, configs: Sequence[Config]) -> Videos:
+def _with_stored_features(dataset: VideoDataset, videos: Videos, configs: Sequence[Config]) -> Videos:
     """Precomputed features stand for the files that are absent, unless a configuration would need their pixels."""
     readers = [
         [one for one in config.detectors.values() if isinstance(one, Precomputed) and not one.verifier]
@@ -106,13 +108,14 @@ def _with_features(dataset: VideoDataset, videos: Videos, configs: Sequence[Conf
     # Some of a custom data set's queries are known only by being in the queries' file.
     queries = [*(one for one in refs if not isinstance(dataset, Custom) or _is_listed(dataset, one[0])), *own]
     stored = dataset.videos_among(queries, refs)
-
-    def filled(files: dict[str, Files], features: dict[str, Files]) -> dict[str, Files]:
-        own = ((name, one) for name, one in features.items() if isinstance(one, StoredVideo))
-        return {name: replace(one, name=name, stored_as=one.name) for name, one in own} | files
-
     absent = sorted({*videos.absent} & {*stored.absent})
-    return Videos(filled(videos.queries, stored.queries), filled(videos.refs, stored.refs), absent)
+    return Videos(_renamed(stored.queries) | videos.queries, _renamed(stored.refs) | videos.refs, absent)
+
+
+def _renamed(stored: dict[str, Files]) -> dict[str, Files]:
+    """Videos of a file of features, under their ids in the data set."""
+    videos = ((name, video) for name, video in stored.items() if isinstance(video, StoredVideo))
+    return {name: replace(video, name=name, stored_as=video.name) for name, video in videos}
 
 
 def _is_listed(dataset: VideoDataset, name: str) -> bool:

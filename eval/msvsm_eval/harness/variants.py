@@ -25,8 +25,8 @@ class Variant(NamedTuple):
 
 def variants(names: Sequence[str], settings: Sequence[str] = (), sweeps: Sequence[str] = ()) -> list[Variant]:
     """Each configuration has a name of its own, which gives the values swept."""
-    fixed = {key: _value(text) for key, text in (split("--set", setting) for setting in settings)}
-    swept = {key: _values(text) for key, text in (split("--sweep", sweep) for sweep in sweeps)}
+    fixed = {key: _value(text) for key, text in (split_assignment("--set", setting) for setting in settings)}
+    swept = {key: _values(text) for key, text in (split_assignment("--sweep", sweep) for sweep in sweeps)}
     labels = [_shortest_ending(key, swept) for key in swept]
     configs, points = [], []
     for name, values in product(dict.fromkeys(names), product(*swept.values())):
@@ -52,7 +52,8 @@ def distinct(names: Iterable[str], pattern: str = "{} ({})") -> list[str]:
     return taken
 
 
-def split(option: str, text: str, form: str = "KEY=VALUE, such as search.min_score=0.6") -> tuple[str, str]:
+def split_assignment(option: str, text: str, form: str = "KEY=VALUE, such as search.min_score=0.6") -> tuple[str, str]:
+    """The two sides of the first `=` in an option's value."""
     key, equals, value = text.partition("=")
     if not (key.strip() and equals and value.strip()):
         raise ConfigError(f"{option} {text}: expected {form}")
@@ -73,6 +74,7 @@ def _values(text: str) -> list[Any]:
 
 
 def spelled(value: object) -> str:
+    """A setting's value as it is typed."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

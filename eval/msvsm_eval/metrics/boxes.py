@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.records import Match, Span, covered_seconds
-from msvsm_eval.metrics.segments import Pair, by_pair, clipped, meet
+from msvsm_eval.metrics.segments import Pair, by_pair, meet
 
 _VCSL_EPSILON = 1e-6
 
@@ -25,7 +25,7 @@ def cover(boxes: Sequence[Match], others: Sequence[Match]) -> float:
     for box in boxes:
         met = [_axes(other) for other in others if meet(box, other)]
         for axis, span in enumerate(_axes(box)):
-            covered[axis] += covered_seconds([clipped(spans[axis], span) for spans in met])
+            covered[axis] += covered_seconds([spans[axis].clipped(span) for spans in met])
             lengths[axis] += span.seconds
     return prod(covered) / prod(lengths)
 
@@ -41,7 +41,7 @@ def time_f1_counts(truth: Sequence[Match], predictions: Sequence[Match]) -> tupl
     shared = 0.0
     for pair, boxes in said.items():
         met = [(_axes(true), _axes(box)) for true in true_boxes[pair] for box in boxes if meet(true, box)]
-        shared += sum(covered_seconds([clipped(a[axis], b[axis]) for a, b in met]) for axis in (0, 1))
+        shared += sum(covered_seconds([a[axis].clipped(b[axis]) for a, b in met]) for axis in (0, 1))
     return 2 * shared, float(sum(_lengths(boxes).sum() for boxes in (*true_boxes.values(), *said.values())))
 
 

@@ -35,11 +35,6 @@ def meet(a: Match, b: Match) -> bool:
     return a.query_span.overlap(b.query_span) > 0 and a.ref_span.overlap(b.ref_span) > 0
 
 
-def clipped(span: Span, window: Span) -> Span:
-    start = max(span.start, window.start)
-    return Span(start, max(start, min(span.end, window.end)))
-
-
 class Assignment(NamedTuple):
     found: dict[Match, Match]  # the prediction for each true segment that has one
     false_alarms: list[Match]
@@ -83,7 +78,7 @@ def attribution(truth: Sequence[Match], predictions: Sequence[Match], window: Sp
 
     def seconds(matches: Sequence[Match]) -> float:
         pairs = by_pair(matches).values()
-        return sum(covered_seconds([clipped(match.query_span, window) for match in pair]) for pair in pairs)
+        return sum(covered_seconds([match.query_span.clipped(window) for match in pair]) for pair in pairs)
 
     true, predicted = seconds(truth), seconds(predictions)
     return Attribution(true, predicted, true + predicted - seconds([*truth, *predictions]))
@@ -91,6 +86,5 @@ def attribution(truth: Sequence[Match], predictions: Sequence[Match], window: Sp
 
 def edge_errors(true: Match, said: Match) -> list[float]:
     """How far off the start and the end are, in the query and in the reference."""
-    return [
-        abs(a - b) for a, b in zip((*true.query_span, *true.ref_span), (*said.query_span, *said.ref_span), strict=True)
-    ]
+    true_edges, said_edges = (*true.query_span, *true.ref_span), (*said.query_span, *said.ref_span)
+    return [abs(a - b) for a, b in zip(true_edges, said_edges, strict=True)]

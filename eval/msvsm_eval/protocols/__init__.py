@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
+from typing import TYPE_CHECKING
 
 from msvsm.errors import DataError
 from msvsm.records import Match
@@ -11,7 +12,11 @@ from msvsm_datasets.base import Dataset, VideoDataset
 from msvsm_datasets.muscle import Muscle
 from msvsm_datasets.vsc22 import Vsc22
 from msvsm_eval.protocols import ccweb, custom, fivr, muscle, robustness, vcsl, vsc22
+from msvsm_eval.protocols.retrieval import pair_scores
 from msvsm_eval.protocols.scores import Scores
+
+if TYPE_CHECKING:
+    from msvsm.config import Config
 
 
 @singledispatch
@@ -30,10 +35,11 @@ score.register(vsc22.score_vsc22)
 score.register(robustness.score_robustness)
 
 
-def as_predictions(dataset: VideoDataset, matches: list[Match], *, needs_picture: bool) -> list[Match]:
-    """A search's matches, in the form that the benchmark asks for. `needs_picture` is as for `pair_scores`."""
+def as_predictions(dataset: VideoDataset, matches: list[Match], config: Config) -> list[Match]:
+    """The matches that `config` found, in the form that the benchmark asks for."""
     if dataset.ranks_videos:
-        return ccweb.pair_scores(matches, needs_picture=needs_picture)
+        reads_picture = any(detector.evidence == "picture" for detector in config.detectors.values())
+        return pair_scores(matches, needs_picture=reads_picture)
     return vsc22.with_pairs(matches) if isinstance(dataset, Vsc22) else matches
 
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from msvsm.records import Match, covered_seconds
+from msvsm.records import Match
 from msvsm_datasets.ccweb import MISSING, CcWeb, Topic
 from msvsm_datasets.predictions import whole_pair
 from msvsm_eval.metrics.ranking import average_precision, best_scores, precision_recall_curve, ranked
-from msvsm_eval.metrics.segments import by_pair, pair_of
+from msvsm_eval.metrics.segments import pair_of
 from msvsm_eval.protocols.scores import Copy, Scores, missed, ratio, recall_by_edit
 
 
@@ -41,7 +40,7 @@ def score_ccweb(dataset: CcWeb, predictions: Iterable[Match]) -> Scores:
     accepted = {pair_of(match): match for match in sorted(matches, key=lambda match: match.score) if match.accepted}
     rankings = {topic.number: ranked(topic.seed, scores[topic.seed]) for topic in dataset.topics}
     results = {
-        name: _under(protocol, dataset.topics, rankings, accepted)
+        name: _figures_under(protocol, dataset.topics, rankings, accepted)
         for name, protocol in PROTOCOLS.items()
         if (dataset.cleaned or not protocol.cleaned) and (dataset.across_topics or not protocol.all_videos)
     }
@@ -64,7 +63,7 @@ def score_ccweb(dataset: CcWeb, predictions: Iterable[Match]) -> Scores:
     )
 
 
-def _under(
+def _figures_under(
     protocol: Protocol, topics: Sequence[Topic], rankings: dict[str, list[str]], accepted: dict[tuple[str, str], Match]
 ) -> dict[str, Any]:
     ap, curves, full_curves, precision, recall = {}, [], [], [], []
@@ -81,34 +80,3 @@ def _under(
         recall.append((float(len(said & positives)), float(len(positives))))
     mean_curves = np.mean(curves, axis=0).tolist(), np.mean(full_curves, axis=0).tolist()
     return dict(zip(_KEYS, (fmean(ap.values()), ratio(precision), ratio(recall), ap, *mean_curves), strict=True))
-
-
-def pair_scores(matches: Iterable[Match], *, needs_picture: bool = True) -> list[Match]:
-    """One match for each pair of videos, its best, with a score for the pair that grows with the share matched.
-
-    Pairs accepted by picture fill the top third of 0..1, pairs accepted by sound alone the middle, the rest the bottom.
-    With `needs_picture`, only the first stay accepted: the same song does not make a duplicate.
-    """
-    pairs = []
-    for segments in by_pair(matches).values():
-        tier = max(map(_tier, segments))
-        counted = sorted((match for match in segments if _tier(match) == tier), key=lambda match: -match.score)
-        strength = share = 0.0
-        for count, match in enumerate(counted, start=1):
-            before, share = share, _share(counted[:count])
-            strength += match.score * (share - before)
-        pairs.append(replace(counted[0], score=(tier + strength) / 3, accepted=tier >= (2 if needs_picture else 1)))
-    return pairs
-
-
-def _tier(match: Match) -> int:
-    return 0 if not match.accepted else 1 if match.evidence == "sound" else 2
-
-
-def _share(matches: Sequence[Match]) -> float:
-    """The mean of the shares of the two videos that `matches` cover."""
-    sides = (
-        (covered_seconds([match.query_span for match in matches]), matches[0].query_seconds),
-        (covered_seconds([match.ref_span for match in matches]), matches[0].ref_seconds),
-    )
-    return fmean(covered / whole if covered < whole else 1.0 for covered, whole in sides)

@@ -55,7 +55,8 @@ def score_fivr(dataset: Fivr, predictions: Iterable[Match]) -> Scores:
 def _counted(dataset: Fivr, predictions: Iterable[Match], accepted: list[Match]) -> Iterator[Match]:
     """The predictions that count. The accepted ones go into `accepted` too.
 
-    A plain ranking has up to 22 million rows, and its tail is no claim. So of those only the labelled are kept.
+    A ranking with no times may list every video, in 22 million rows, so a row is no claim that a video is a copy.
+    Such a row goes into `accepted` only if its video has a label.
     """
     labelled = {query: dataset.positives(query, "ISVR") for query in dataset.queries}
     for match in predictions:

@@ -60,10 +60,11 @@ def attempted_tasks(dataset: Muscle, predictions: Sequence[Match]) -> Muscle:
 
 def _answer(accepted: Sequence[Match]) -> Match | None:
     """The best match of one query."""
-    for query, scores in best_scores(accepted).items():
-        best = ranked(query, scores)[0]
-        return max((match for match in accepted if match.ref_id == best), key=lambda match: match.score)
-    return None
+    if not accepted:
+        return None
+    query = accepted[0].query_id
+    best = ranked(query, best_scores(accepted)[query])[0]
+    return max((match for match in accepted if match.ref_id == best), key=lambda match: match.score)
 
 
 def _st2_counts(

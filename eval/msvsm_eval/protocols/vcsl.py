@@ -86,7 +86,7 @@ def score_vcdb(dataset: Vcdb, predictions: Iterable[Match]) -> Scores:
 
 
 def _as_listed(dataset: Vcdb, matches: list[Match]) -> list[Match]:
-    """VCDB lists a pair one way round. Predictions for the other way stand in where there are none for that one.
+    """VCDB lists a pair one way round. Predictions for the other way are used if there are none for that way.
 
     A pair that is not listed counts one way round too, so that a false alarm counts once.
     """

@@ -33,6 +33,7 @@ def precision_recall(axes: Axes, runs: Mapping[int, tuple[str, Sequence[float]]]
             axes.plot(recall, curve, label=label(name), **look(number), **marker)
         else:
             axes.plot(recall, curve, color="#d4d4d4", linewidth=0.7, zorder=1)
+    # Zoom in on the recalls at which the chosen curves differ.
     own = [number in chosen for number in runs]
     differing = np.flatnonzero(np.ptp(curves[own], axis=0) > _VISIBLE)
     first = min(max(differing[0] - 2, 0), len(recall) - 5) if len(differing) else 0

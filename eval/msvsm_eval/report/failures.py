@@ -27,7 +27,7 @@ class Mistake(NamedTuple):
 
 
 def worst_misses(run: Run) -> list[Mistake]:
-    """Those that the run saw least in come first."""
+    """The misses that the run gave the lowest scores, or none at all."""
     said = by_pair(run.predictions)
     misses = [_miss(true, edit, said[pair_of(true)]) for true, edit in run.scores.misses]
     return sorted(misses, key=lambda miss: miss.score or 0)[:SHOWN]

@@ -25,7 +25,7 @@ _BARS = " Bars are 95% bootstrap intervals."
 
 
 def figures_of(results: Results, uncertain: Uncertainties) -> Iterator[Drawn]:
-    """Each is drawn when it is asked for, in the style that holds then."""
+    """The figures that apply to this data set. They are drawn lazily, so iterate inside `print_style`."""
     dataset, runs = results.subset.dataset, results.runs
     yield from _sweep(runs, uncertain)
     if isinstance(dataset, Robustness):
@@ -104,7 +104,7 @@ def _precision_recall(runs: Sequence[Run]) -> Iterator[Drawn]:
         f"Precision against recall, {runs[0].scores.curve_scope}. Recall counts all true copies, and a curve ends "
         "where its run finds no more. The axes show the part in which the curves differ."
     )
-    yield Drawn("precision-recall", caption + " The other panels' curves are grey." * (count > 1), figure)
+    yield Drawn("precision-recall", f"{caption} The other panels' curves are grey." if count > 1 else caption, figure)
 
 
 def _ap_by_query(runs: Sequence[Run]) -> Iterator[Drawn]:
@@ -156,5 +156,5 @@ def _accuracy_against_cost(runs: Sequence[Run], uncertain: Uncertainties) -> Ite
     curves.logarithmic_time(whole).set(xlabel="CPU time to index and search (s)", ylabel=metric)
     curves.logarithmic_time(matching).set(xlabel="CPU time of matching alone (s)")
     legend(figure, whole.get_legend_handles_labels()[0])
-    bars = _BARS * any(point.interval for *_, point in measured)
+    bars = _BARS if any(point.interval for *_, point in measured) else ""
     yield Drawn("accuracy-against-cost", f"{metric} against CPU time, on logarithmic axes.{bars}", figure)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from msvsm.errors import ConfigError
 from msvsm.records import Match
-from msvsm_eval.harness.runs import Record, Run
+from msvsm_eval.harness.runs import Run, RunRecord
 from msvsm_eval.harness.variants import distinct
 from msvsm_eval.protocols import attempted, score
 from msvsm_eval.report.saving import Results
@@ -26,8 +26,8 @@ def merged(everything: Iterable[Results]) -> list[Results]:
 
 def with_predictions(results: Results, name: str, predictions: list[Match]) -> Results:
     seconds = results.runs[0].record.query_seconds
-    scores = score(attempted(results.subset.dataset.lasting(seconds), predictions), predictions)
-    runs = [*results.runs, Run(Record(name, query_seconds=seconds), predictions, scores)]
+    scores = score(attempted(results.subset.dataset.with_query_seconds(seconds), predictions), predictions)
+    runs = [*results.runs, Run(RunRecord(name, query_seconds=seconds), predictions, scores)]
     return replace(results, runs=_named(runs, (run.name for run in runs)))
 
 

@@ -38,7 +38,7 @@ class Overview:
 
     @property
     def metrics(self) -> dict[str, str]:
-        """The one that stands for each part."""
+        """Each part's chief metric."""
         return {name: part.results.runs[0].scores.chief for name, part in self.parts.items()}
 
     @property
@@ -70,7 +70,7 @@ class Overview:
         }
         folder.write("results.json", json.dumps(results, indent=1) + "\n")
         write_tables(tables := self.tables, folder)
-        pictures = write_figures(tables[0], self._figures(), self.provenance * self.stamped, folder)
+        pictures = write_figures(tables[0], self._figures(), self.provenance if self.stamped else "", folder)
         folder.write("index.html", page("overview.html", overview=self, tables=tables, pictures=pictures))
         folder.remove_stale()
 

@@ -38,9 +38,8 @@ def by_edit(axes: Axes, recall: Mapping[str, Mapping[str, float]], copies: Mappi
         colour = "white" if value > 0.75 else INK
         axes.text(column + 0.5, row + 0.54, f"{value:.2f}", ha="center", va="center", color=colour, fontsize=7)
     names = [label(name) for name in recall]
-    slanted: dict = (
-        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len(names) * max(map(len, names)) > 36 else {}
-    )
+    are_crowded = len(names) * max(map(len, names)) > 36
+    slanted: dict = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if are_crowded else {}
     axes.set_xticks(np.arange(len(names)) + 0.5, names, **slanted)
     axes.set_yticks(np.arange(len(edits)) + 0.5, [f"{label(edit, 26)} ({copies[edit]})" for edit in edits])
     axes.set(ylim=(len(edits), 0), xlabel="Recall of each configuration", ylabel="Edit (copies)")

@@ -23,12 +23,12 @@ from msvsm.verifiers.base import Trace
 from msvsm_datasets.base import Files, size_of
 from msvsm_datasets.loaders import load_runnable
 from msvsm_datasets.predictions import IDS, TIMES, is_timed, read_predictions
-from msvsm_datasets.tables import read_json
-from msvsm_eval.harness.runs import Record, Run
-from msvsm_eval.harness.subset import Subset, cut_down
+from msvsm_datasets.tables import csv_bytes, read_json
+from msvsm_eval.harness.runs import Run, RunRecord
+from msvsm_eval.harness.subset import Subset, restricted_to
 from msvsm_eval.protocols import attempted, score
 from msvsm_eval.report.stills import Jpegs, Moment
-from msvsm_eval.report.tables import Value, csv_bytes
+from msvsm_eval.report.tables import Value
 
 _RUNS, _ARRAYS, _ANNOTATIONS = "saved/runs.json", "saved/examples.arrays", "saved/annotations"
 
@@ -50,11 +50,8 @@ class Scope:
 
     @classmethod
     def of(cls, benchmark: str, subset: Subset) -> Scope:
-        queries, refs, files = (
-            list(subset.queries),
-            list(subset.refs),
-            {*subset.queries.values(), *subset.refs.values()},
-        )
+        queries, refs = list(subset.queries), list(subset.refs)
+        files = {*subset.queries.values(), *subset.refs.values()}
         annotations = sorted(subset.dataset.annotations().values())
         truth = hashlib.sha256(ascii([annotations, sorted(queries), sorted(refs), subset.within_topic]).encode())
         size = 0 if any(isinstance(one, StoredVideo) for one in files) else size_of(files)
@@ -66,7 +63,9 @@ class Scope:
         return (self.benchmark, self.truth) == (other.benchmark, other.truth) and len(sizes) <= 1
 
     def subset(self, annotations: Path) -> Subset:
-        dataset = cut_down(load_runnable(self.benchmark)(annotations), self.queries, set(self.refs), self.within_topic)
+        dataset = restricted_to(
+            load_runnable(self.benchmark)(annotations), self.queries, set(self.refs), self.within_topic
+        )
         queries, refs = _without_files(self.queries), _without_files(self.refs)
         counts = self.present, self.absent, self.all_queries
         return Subset(dataset, queries, refs, dataset.candidates(), *counts, self.provenance, self.within_topic)
@@ -89,7 +88,7 @@ class _Saved:
     scope: Scope
     note: str
     finished: bool
-    runs: list[Record]
+    runs: list[RunRecord]
 
 
 def save(results: Results, folder: OutputFolder) -> None:
@@ -115,7 +114,7 @@ def load(folder: Path) -> Results:
     runs = []
     for record, name in zip(saved.runs, _prediction_files([record.name for record in saved.runs]), strict=True):
         predictions = list(read_predictions(folder / name, subset.dataset))
-        dataset = subset.dataset.lasting(record.query_seconds)
+        dataset = subset.dataset.with_query_seconds(record.query_seconds)
         scores = score(dataset if record.settings else attempted(dataset, predictions), predictions)
         runs.append(Run(record, predictions, scores, examples.get(record.name)))
     frames = {Moment(*moment): jpeg.tobytes() for *moment, jpeg in arrays["frames"]}
@@ -159,7 +158,9 @@ def _as_csv(predictions: Sequence[Match], *, ranking: bool) -> bytes:
 
     def cell(match: Match, column: str) -> Value:
         value = getattr(match, column)
-        return None if column in TIMES and not is_timed(match) else int(value) if column == "accepted" else value
+        if column in TIMES and not is_timed(match):
+            return None
+        return int(value) if column == "accepted" else value
 
     rows = ([cell(match, column) for column in columns] for match in predictions)
     return ",".join(columns).encode() + b"\n" + csv_bytes(rows)

@@ -50,6 +50,7 @@ Uncertainties = Mapping[str, Mapping[str, Uncertainty]]  # by run, then by metri
 
 
 def uncertainties(runs: Sequence[Run]) -> Uncertainties:
+    """Each run's intervals, and its tests against the first run."""
     first = runs[0].scores
     found: dict[str, dict[str, Uncertainty]] = {run.name: {} for run in runs}
     for run in runs:
@@ -60,10 +61,10 @@ def uncertainties(runs: Sequence[Run]) -> Uncertainties:
             low, high = (max(run.scores.least, end) for end in interval) if interval else (None, None)
             paired = run is not runs[0] and len(first.tallies[metric]) == len(tally)
             baseline = first.headline[metric] if paired else None
-            test = (
-                (None, None) if baseline is None else (value - baseline, paired_p_value(first.tallies[metric], tally))
-            )
-            found[run.name][metric] = Uncertainty(value, low, high, *test)
+            difference = p_value = None
+            if baseline is not None:
+                difference, p_value = value - baseline, paired_p_value(first.tallies[metric], tally)
+            found[run.name][metric] = Uncertainty(value, low, high, difference, p_value)
     return found
 
 
@@ -144,7 +145,8 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
     rows: list[list[Value]] = [[name, *map(count.get, steps)] for name, count in counts.items()]
     columns = [CONFIGURATION, *(Column(step, ",.0f") for step in steps)]
     note = "Pairs of samples compared by each step of the matchers, counted as they happened."
-    note += ' "Proposals verified" counts alignments.' * ("proposals verified" in steps)
+    if "proposals verified" in steps:
+        note += ' "Proposals verified" counts alignments.'
     yield Table("comparisons", "Comparisons", subset.provenance, columns, rows, note)
     if isinstance(subset.dataset, CcWeb) and _VERIFIED in steps:
         title = "Key-frame pairs compared by local points"
@@ -165,17 +167,15 @@ def _comparisons(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
 def _recall_by_edit(subset: Subset, runs: Sequence[Run]) -> Iterator[Table]:
     if copies := runs[0].scores.values.get("copies_by_edit"):
         columns = [Column("Edit"), Column("Copies", "d"), *(Column(run.name, ".2f") for run in runs)]
-        recalls = [run.scores.values for run in runs]
-        rows = [
-            [
-                edit,
-                count,
-                *(own["by_edit"][edit] if own["copies_by_edit"].get(edit) == count else None for own in recalls),
-            ]
-            for edit, count in copies.items()
-        ]
+        rows = [[edit, count, *(_recall_of(run, edit, count) for run in runs)] for edit, count in copies.items()]
         note = "Over all strengths of each edit." if isinstance(subset.dataset, Robustness) else SEVERAL_EDITS
         yield Table("recall-by-edit", "Recall by edit", subset.provenance, columns, rows, note, compared=len(runs))
+
+
+def _recall_of(run: Run, edit: str, copies: int) -> float | None:
+    """None for a run that was scored on other copies, as one that entered only one of MUSCLE's tasks is."""
+    values = run.scores.values
+    return values["by_edit"][edit] if values["copies_by_edit"].get(edit) == copies else None
 
 
 def _recall_by_strength(dataset: Robustness, runs: Sequence[Run], provenance: str) -> Table:

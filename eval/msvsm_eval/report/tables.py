@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +12,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from msvsm.support.names import inert_path, printable
+from msvsm.support.names import printable
+from msvsm_datasets.tables import csv_bytes
 
 Value = str | float | None
 
@@ -66,20 +65,15 @@ class Table:
         best = [_best(column, values) for column, *values in zip(self.columns, *self.rows, strict=True)]
         for row in self.rows:
             if self.compared:
-                best[-self.compared :] = [
-                    _best(self.columns[-1]._replace(best=max), row[-self.compared :])
-                ] * self.compared
-            texts = map(_text, self.columns, row)
-            yield [
-                Cell(text, c.format is not None, text == top)
-                for c, text, top in zip(self.columns, texts, best, strict=True)
-            ]
+                highest = _best(self.columns[-1]._replace(best=max), row[-self.compared :])
+                best[-self.compared :] = [highest] * self.compared
+            cells = zip(self.columns, map(_text, self.columns, row), best, strict=True)
+            yield [Cell(text, column.format is not None, text == top) for column, text, top in cells]
 
     def as_markdown(self) -> str:
         def line(cells: Sequence[Cell]) -> str:
-            return (
-                "| " + " | ".join(f"**{cell.text}**" if cell.is_best else _markdown(cell.text) for cell in cells) + " |"
-            )
+            texts = (f"**{cell.text}**" if cell.is_best else _markdown(cell.text) for cell in cells)
+            return f"| {' | '.join(texts)} |"
 
         rule = "|" + "|".join("---:" if cell.is_number else "---" for cell in self.header) + "|"
         lines = [
@@ -95,9 +89,8 @@ class Table:
 
     def as_latex(self) -> str:
         def line(cells: Sequence[Cell]) -> str:
-            return (
-                " & ".join(rf"\textbf{{{cell.text}}}" if cell.is_best else _latex(cell.text) for cell in cells) + r" \\"
-            )
+            texts = (rf"\textbf{{{cell.text}}}" if cell.is_best else _latex(cell.text) for cell in cells)
+            return " & ".join(texts) + r" \\"
 
         lines = [
             r"% Needs \usepackage{booktabs}",
@@ -126,14 +119,6 @@ class Table:
         if not console.is_terminal:
             console.width = 1000  # a file has no edge to wrap at
         console.print(Text(self.caption, style="bold"), table, "", sep="\n")
-
-
-def csv_bytes(rows: Iterable[Sequence[Value]]) -> bytes:
-    """Text is quoted, and none starts a spreadsheet formula. A file name's bytes are kept as they are."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([inert_path(value) if isinstance(value, str) else value for value in row] for row in rows)
-    return text.getvalue().encode(errors="surrogateescape")
 
 
 def _text(column: Column, value: Value) -> str:

@@ -53,7 +53,7 @@ class Report:
         self.write_numbers(folder)
         results = self.results
         drawings = figures_of(results, self.uncertain)
-        pictures = write_figures(self.tables[0], drawings, results.subset.provenance * self.stamped, folder)
+        pictures = write_figures(self.tables[0], drawings, results.subset.provenance if self.stamped else "", folder)
         commands = dict.fromkeys(filter(None, [*(run.record.command for run in results.runs), self.command]))
         content = {"report": self, "results": results, "subset": results.subset}
         folder.write("index.html", page("index.html", pictures=pictures, commands=commands, **content))
