@@ -1,6 +1,6 @@
 """Do three scales save time? MS-VSM by picture with one, two and three, among 1, 10 and 100 hours of references.
 
-    python reports/scales/measure.py STAND_IN DISTRACTORS CACHE OUT
+    python reports/measure_scales.py STAND_IN DISTRACTORS CACHE OUT
 
 STAND_IN is one of MUSCLE. Where the real DISTRACTORS run out, their descriptions are used again with the quarters of
 the frame exchanged. That keeps how common each word is, so these synthetic hours match by chance much as real ones do.
@@ -55,7 +55,7 @@ class Row(NamedTuple):
     q: float | None = None
     qs: float | None = None
     qf: float | None = None
-    strangers: int | None = None
+    with_distractors: int | None = None
 
 
 def as_reference(reader: Reader, source: Source) -> Described:
@@ -126,8 +126,10 @@ def measure(muscle: Muscle, folder: Path, cache: Path) -> Iterator[Row]:
             if hours == HOURS[0] or not settings:  # the others would take hours
                 matches = searched(searcher, queries, Costs())
                 figures = score(muscle, matches).values
-                strangers = sum(match.accepted and match.ref_id not in movies for match in matches)
-                row = row._replace(q=figures["q"], qs=figures["qs"], qf=figures["qf"], strangers=strangers)
+                with_distractors = sum(match.accepted and match.ref_id not in movies for match in matches)
+                row = row._replace(
+                    q=figures["q"], qs=figures["qs"], qf=figures["qf"], with_distractors=with_distractors
+                )
             print(row, file=sys.stderr)
             yield row
 
@@ -151,7 +153,7 @@ def as_png(rows: list[Row], provenance: str) -> bytes:
 
 
 def main(stand_in: Path, folder: Path, cache: Path, out: Path) -> None:
-    muscle, written = Muscle(stand_in), OutputFolder(out, "scales.md", "scales.csv", "scales.png")
+    muscle, written = Muscle(stand_in), OutputFolder(out, "scales.md", "scales.png")
     rows = list(measure(muscle, folder, cache))
     provenance = f"{muscle.provenance}; past {HOURS[-1] - rows[-1].synthetic_hours:.1f} hours, synthetic descriptions"
     columns = [Column("Scales"), Column("Hours", "d"), Column("Of them synthetic", ".1f"), Column("CPU (s)", ".2f")]
@@ -159,8 +161,7 @@ def main(stand_in: Path, folder: Path, cache: Path, out: Path) -> None:
     columns.append(Column("Matches with distractors", "d"))
     note = "CPU and pairs are for matching one minute of a query, by picture. The other columns are for all queries."
     table = Table("scales", "One, two and three scales", provenance, columns, rows, note)
-    written.write("scales.md", table.as_markdown())
-    written.write("scales.csv", table.as_csv())
+    written.write("scales.md", table.as_markdown() + "\n![CPU time and pairs scored, against hours](scales.png)\n")
     written.write("scales.png", as_png(rows, provenance))
 
 
