@@ -54,6 +54,12 @@ class Hits:
         pose = np.zeros((len(rows), 0)) if pose is None else pose
         return cls(np.asarray(rows, np.intp), np.asarray(cols, np.intp), np.asarray(score, float), shift, pose)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Hits]) -> Hits:
+        """The hits of all `parts`, in order."""
+        columns = ((one.rows, one.cols, one.score, one.shift, one.pose) for one in parts if len(one))
+        return cls.of(*map(np.concatenate, zip(*columns, strict=True)))
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from msvsm.descriptions import shares
 from msvsm.descriptions.fingerprint import BITS, SILENT, STEP_SECONDS
 from msvsm.descriptions.fingerprint_blocks import BLOCK, BlockDescriber, Blocks, Words, agreement
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Hits, Indices, Similarity, Stack
+from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
 from msvsm.verifiers.base import Pitch
 
 _RADIUS = 15  # bits, of the 64 in two sub-fingerprints
 _AROUND = np.array([-40, -30, -20, -10, 20, 30, 40, 50])  # frames near a hit that must agree too
 _TEMPOS = (0.8, 1.0, 1.25)  # at which those frames are tried
 _LEAST_AGREEMENT = 0.2  # of those frames, for a hit
+_REACH = math.ceil(np.abs(_AROUND).max() / min(_TEMPOS) / BLOCK) + 1  # blocks to either side that a hit reads
+_BATCH = 1 << 12  # neighbours handled at once
 
 
 class RobustHaitsma(BlockDescriber, Detector):
@@ -52,20 +59,13 @@ class RobustHaitsma(BlockDescriber, Detector):
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
         times, bits, weak = Blocks(**query)
         rows = rows[rows < len(times) - 1]
-        which, phase, pitch = np.nonzero(_looked_up(bits.shape[2]) & (bits[rows] != SILENT))
-        rows = rows[which]
-        weak = np.empty((len(rows), 0), np.uint8) if weak is None else weak[rows, phase, pitch]
-        codes = _codes(bits[rows, phase, pitch], bits[rows + 1, phase, pitch])
-        found = hamming_index.near(codes, weak, self.probes, [stack.lookup for stack in stacks], _RADIUS)
-        frames, hits = bits.reshape(-1, bits.shape[2]), []
-        for stack, (asked, cols, _) in zip(stacks, found, strict=True):
-            known = _around(stack, cols)
-            at = (rows[asked] * BLOCK + phase[asked])[:, None]
-            tempos = [(at + np.rint(_AROUND / tempo).astype(int)).clip(0, len(frames) - 1) for tempo in _TEMPOS]
-            score = np.max([agreement(frames[near, pitch[asked, None]], known).mean(axis=1) for near in tempos], 0)
-            shift, pose = -phase[asked] * STEP_SECONDS, pitch[asked, None] / 1.0
-            hits.append(Hits.of(rows[asked], cols, score, shift, pose)[score > _LEAST_AGREEMENT])
-        return hits
+        if not len(rows):
+            return [Hits.of() for _ in stacks]
+        near = slice(max(0, rows.min() - _REACH), rows.max() + 1 + _REACH)
+        sound = _QuerySound(bits[near], None if weak is None else weak[near], rows - near.start)
+        probing = partial(sound.probes, self.probes, hamming_index.size_of(stacks))
+        found = shares.each(stacks, partial(sound.hits, probing, hamming_index.crowded(probing, stacks)))
+        return [replace(hits, rows=hits.rows + near.start) for hits in found]
 
     def pose(self, query: Description, ref: Description, hits: Hits) -> Pitch:
         return Pitch(int(np.bincount(hits.pose[:, 0].astype(int), hits.score**2).argmax()))
@@ -77,20 +77,53 @@ class RobustHaitsma(BlockDescriber, Detector):
         return weak
 
 
+class _QuerySound:
+    """The frames of a query's blocks `rows` that are looked up, and the bits around them."""
+
+    def __init__(self, bits: Words, weak: NDArray[np.uint8] | None, rows: Indices) -> None:
+        which, phase, pitch = np.nonzero(_looked_up(bits.shape[2]) & (bits[rows] != SILENT))
+        self._bits, self._pitches = bits.reshape(-1), bits.shape[2]
+        self._places = ((rows[which] * BLOCK + phase) * self._pitches + pitch).astype(np.uint32)  # in those bits
+        self._weak = np.empty((len(which), 0), np.uint8) if weak is None else weak[rows[which], phase, pitch]
+
+    def probes(self, flips: int, size: int) -> Probes:
+        codes = _codes(self._bits.take(self._places), self._bits.take(self._places + BLOCK * self._pitches))
+        return Probes.of(codes, self._weak, flips, size)
+
+    def hits(self, probing: Callable[[], Probes], crowds: list[Codes], stacks: Sequence[Stack]) -> list[Hits]:
+        """For each stack, the neighbours whose frames around agree too."""
+        found = probing().near([stack.lookup for stack in stacks], _RADIUS, crowds)
+        return [
+            Hits.joined([self._agreeing(stack, own[first : first + _BATCH]) for first in range(0, len(own), _BATCH)])
+            for stack, own in zip(stacks, found, strict=True)
+        ]
+
+    def _agreeing(self, stack: Stack, found: Neighbours) -> Hits:
+        frame, pitch = np.divmod(self._places.take(found.asked).astype(np.intp), self._pitches)
+        known, last = _around(stack, found.entry), len(self._bits) // self._pitches - 1
+        score = np.zeros(len(found), np.float32)
+        for tempo in _TEMPOS:
+            near = (frame + np.rint(_AROUND / tempo).astype(int)[:, None]).clip(0, last)
+            score = np.maximum(score, agreement(self._bits.take(near * self._pitches + pitch), known).mean(axis=0))
+        good = np.flatnonzero(score > _LEAST_AGREEMENT)
+        rows, phase = np.divmod(frame[good], BLOCK)
+        return Hits.of(rows, found.entry[good], score[good], -phase * STEP_SECONDS, pitch[good, None] / 1.0)
+
+
 def _looked_up(pitches: int) -> NDArray[np.bool_]:
     """Which frames of a block are looked up at each pitch: every other one at its own, two at the rest."""
     phase, pitch = np.mgrid[:BLOCK, :pitches]
     return phase % np.where(pitch == pitches // 2, 2, 4) == 0
 
 
-def _codes(first: Words, second: Words) -> hamming_index.Codes:
+def _codes(first: Words, second: Words) -> Codes:
     return first.astype(np.uint64) << np.uint64(BITS) | second
 
 
 def _around(stack: Stack, cols: Indices) -> Words:
-    """The frames near each sample; silence past its own video's ends."""
+    """The frames near each sample, as (frames, samples); silence past its own video's ends."""
     starts = stack.starts["times"] * BLOCK
-    video = np.searchsorted(starts, cols * BLOCK, "right")[:, None]
-    at = cols[:, None] * BLOCK + _AROUND
+    video = np.searchsorted(starts, cols * BLOCK, "right")
+    at = cols * BLOCK + _AROUND[:, None]
     own = (at >= starts[video - 1]) & (at < starts[video])
     return Blocks(**stack.arrays).bits.reshape(-1).take(at, mode="clip") * own

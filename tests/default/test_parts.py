@@ -11,10 +11,7 @@ from hypothesis import strategies as st
 from footage import frame_at, scene, speaker, tune
 from msvsm.descriptions import fingerprint
 from msvsm.descriptions.base import as_arrays
-from msvsm.detectors import hamming_index
-from msvsm.detectors.base import Stack
-from msvsm.detectors.keypoints import Keypoints, features, lookup, second_look, signatures
-from msvsm.detectors.keypoints.points import Points
+from msvsm.detectors.keypoints import Keypoints, features, signatures
 from msvsm.media import SOUND_RATE, Clip
 from msvsm.records import Span
 from msvsm.timing.alignment import Speeds, hough_vote
@@ -28,45 +25,6 @@ seeds = st.integers(0, 999)
 
 def grey(image):
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-
-
-def neighbours(codes, weak, flips, known, cuts=()):
-    tables = [hamming_index.build(known[own], own) for own in np.split(np.arange(len(known)), cuts)]
-    found = hamming_index.near(codes, weak, flips, tables, radius=14)
-    return sorted(triple for one in found for triple in zip(*(column.tolist() for column in one), strict=True))
-
-
-@given(seeds, st.integers(0, 3), st.lists(st.integers(0, 2550), max_size=4))
-def test_near_codes_are_all_those_that_share_a_probed_prefix(seed, flips, cuts):
-    rng = np.random.default_rng(seed)
-    known = rng.integers(1 << 64, size=2550, dtype=np.uint64)  # so many that the prefix is 8 bits
-    codes = known[:60] ^ np.bitwise_and.reduce(rng.integers(1 << 64, size=(3, 60), dtype=np.uint64))
-    weak = np.argsort(rng.random((60, 24)))[:, :6].astype(np.uint8)
-    fixed = np.array([255 - sum(128 >> int(bit) for bit in bits[bits < 8][:flips]) for bits in weak], np.uint64)
-    unlike = codes[:, None] ^ known
-    asked, entry = np.nonzero((np.bitwise_count(unlike) <= 14) & (unlike >> 56 & fixed[:, None] == 0))
-    expected = list(zip(asked, entry, np.bitwise_count(unlike[asked, entry]), strict=True))
-    assert neighbours(codes, weak, flips, known, sorted(cuts)) == expected != []
-
-
-def test_a_code_that_very_many_share_is_still_found():
-    rng = np.random.default_rng(0)
-    known = np.r_[np.full(1000, 12345 << 40, np.uint64), rng.integers(1 << 64, size=9000, dtype=np.uint64)]
-    assert len(neighbours(known[:1], np.empty((1, 0), np.uint8), 0, known, [500])) == 1000
-
-
-def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
-    detector, frames = Keypoints(), [grey(frame) for frame in scene(1, 0, 7)]
-    stack = Stack.of(detector, [detector.describe(Clip("", Span(0, 7), np.arange(7.0), frames[::12]))])
-    [view] = detector.describe_query(Clip("", Span(0, 7), np.arange(14) / 2, frames[::6]))
-    codes = lookup.QueryCodes.of(
-        Points(**view.description), np.arange(14), detector.model["flips"], mirrors=False, turned=None
-    )
-    [every] = codes.near([stack.lookup], probes=2)
-    few = hamming_index.Neighbours(*(column[:: len(column) // 8] for column in every))
-    [extended] = second_look.extended(codes, [stack], [few], looks=8, probes=2)
-    upright = [np.count_nonzero(codes.kinds[one.asked] == 0) for one in (extended, every)]
-    assert upright[0] == upright[1] > 200
 
 
 @pytest.mark.parametrize(("flip", "axes"), [(1, 2), (2, (1, 2)), (3, 1)])

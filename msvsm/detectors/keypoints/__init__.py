@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pydantic import Field
 from msvsm.descriptions.base import as_arrays
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Floats, Hits, Indices, Similarity, Stack, View
 from msvsm.detectors.keypoints import lookup, points, second_look, signatures
+from msvsm.detectors.keypoints.looking import Looking
 from msvsm.detectors.keypoints.points import Points
 from msvsm.detectors.keypoints.poses import Pose
 from msvsm.errors import ConfigError
@@ -93,10 +95,10 @@ class Keypoints(Detector):
 
     def look_up(self, query: Description, rows: Indices, stacks: Sequence[Stack]) -> list[Hits]:
         turned = self.query_points // 10 if self.turns else None
-        codes = lookup.QueryCodes.of(Points(**query), rows, self.model["flips"], self.mirrors, turned)
-        found = codes.near([stack.lookup for stack in stacks], self.probes)
-        found = second_look.extended(codes, stacks, found, self.second_looks, self.probes)
-        return [codes.hits(stack, own, geometry=self.geometry) for stack, own in zip(stacks, found, strict=True)]
+        query_points = lookup.only_samples(Points(**query), rows)
+        codes = lookup.QueryCodes(query_points, self.model["flips"], self.mirrors, turned)
+        looking = Looking(codes, self.probes, second_look.looks_for(codes, self.second_looks), self.geometry)
+        return [replace(hits, rows=rows[hits.rows]) for hits in looking.hits(stacks)]
 
     def pose(self, query: Description, ref: Description, hits: Hits) -> Framing | None:
         if not hits.pose.size:

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.detectors.base import Floats, Hits, Indices
+from msvsm.detectors.keypoints import sorting
 from msvsm.detectors.keypoints.points import Geometry
 
 _UNITS = np.array([0.1, 0.45, 0.45, 0.3, 0.3, 0.16, 0.16])
 WHOLE = 64  # added to the kind of a match between whole frames
-_ROW_BITS, _WEIGHT_BITS, _WEIGHT_STEPS = 20, 10, 600  # of a sort key, and the steps in it for a weight of 1
+_WEIGHT_BITS, _WEIGHT_STEPS = 10, 600  # of a sort key, and the steps in it for a weight of 1
 _SMALLEST_UNIT = 0.6  # of zoom: a position's tolerance shrinks with an inset only so far
 _NEIGHBOURS = 5  # matches in a group that each is checked against
 _SHORTEST_STEP = 0.04  # between two points, for its direction to mean anything
@@ -61,23 +62,25 @@ class PointMatches(NamedTuple):
     group: Indices  # rising; the same for matches of one pair of samples, mirroring and angle
     weight: Floats
     mirrored: NDArray[np.bool_]
-    angle: Floats
+    turn: Points  # of length 1
     query: Geometry
     ref: Geometry
 
 
 def grouped(rows: Indices, cols: Indices, kinds: Indices, weight: Floats, *, lone: bool) -> tuple[Indices, Indices]:
-    """Sort point matches into groups: those of one query sample (`rows`), reference sample (`cols`) and kind.
+    """Sort point matches into groups: those of one query sample (`rows`), reference sample (`cols`, rising) and kind.
 
     Returns the positions of the matches that are kept, group by group with the heaviest first, and the rising group
     number of each. A match that is alone in its group is dropped, unless it is between whole frames or `lone` is set.
     """
-    keys = (cols.astype(np.int64) << _ROW_BITS | rows) * 2 * WHOLE + kinds
+    pairs = (cols - cols[:1]) * (rows.max(initial=0) + 1) + rows
+    keys = pairs * 2 * WHOLE + kinds
     lightness = np.maximum((1 << _WEIGHT_BITS) - 1 - _WEIGHT_STEPS * weight, 0).astype(int)
-    order = np.argsort(keys << _WEIGHT_BITS | lightness, kind="stable")
-    new = np.diff(keys[order], prepend=-1) > 0
-    kept = ~new | ~np.r_[new[1:], True][: len(new)] | (kinds[order] >= WHOLE) | lone
-    return order[kept], np.cumsum(new[kept])
+    order = sorting.order_of(keys << _WEIGHT_BITS | lightness)
+    new = sorting.are_new(keys.take(order))
+    alone = new & np.roll(new, -1)
+    kept = np.flatnonzero(~alone | (kinds.take(order) >= WHOLE) | lone)
+    return order.take(kept), np.cumsum(new.take(kept))
 
 
 def frame_hits(matches: PointMatches, *, geometry: bool) -> Hits:
@@ -85,13 +88,11 @@ def frame_hits(matches: PointMatches, *, geometry: bool) -> Hits:
     query, ref, group = matches.query, matches.ref, matches.group
     weight = matches.weight * (query.whole == ref.whole)
     source = np.where(matches.mirrored, -ref.position.conj(), ref.position)
-    factor = np.exp(1j * matches.angle).astype(np.complex64) * query.size / ref.size
-    support, factor = _support(group, weight, source, query.position, factor)
-    counted = np.where(query.whole, _WHOLE_FRAME_WEIGHT, (support > 0) | (not geometry))
-    total = np.bincount(group, weight * counted)
-    at = np.flatnonzero(weight * counted)
-    at = at[np.lexsort((-support[at], group[at]))]
-    at = at[np.flatnonzero(np.diff(group[at], prepend=0))]
+    support, factor = _support(group, weight, source, query.position, matches.turn * (query.size / ref.size))
+    counted = weight * np.where(query.whole, _WHOLE_FRAME_WEIGHT, (support > 0) | (not geometry))
+    total = np.bincount(group, counted)
+    at = np.flatnonzero(counted > 0)
+    at = at.take(sorting.greatest_of_each(group.take(at), support.take(at)))
     factor, zoom = factor[at], np.abs(factor[at])
     stretch = np.where(query.whole[at], _aspect(query.extent[at]) / _aspect(ref.extent[at]), 1)
     centre = (query.position[at] - factor * source[at]) / np.maximum(zoom, _SMALLEST_UNIT)
@@ -105,21 +106,20 @@ def _support(group: Indices, weight: Floats, source: Points, target: Points, fac
 
     Two matches agree when the step between their points is zoomed and turned as each point itself is.
     """
-    support = np.zeros(len(group))
-    pull, lever = _OWN_LEVER * factor.astype(complex), np.full(len(group), _OWN_LEVER)
+    support, zoom_error = np.zeros(len(group)), _ZOOM_ERROR * np.abs(factor)
+    pull, lever = _OWN_LEVER * factor, np.full(len(group), _OWN_LEVER, np.float32)
     for apart in range(1, _NEIGHBOURS + 1):
-        a = np.flatnonzero(group[apart:] == group[:-apart])
-        b = a + apart
+        a, b = slice(None, -apart), slice(apart, None)
         step, seen = source[b] - source[a], target[b] - target[a]
-        expected = step * (factor[a] + factor[b]) / 2
-        agreeing = (np.abs(seen - expected) < _STEP_ERROR * np.abs(expected)) & (np.abs(step) > _SHORTEST_STEP)
-        agreeing &= np.abs(factor[a] - factor[b]) < _ZOOM_ERROR * np.abs(factor[a])
-        a, b, step, seen = a[agreeing], b[agreeing], step[agreeing], seen[agreeing]
+        expected, length = step * (factor[a] + factor[b]) * 0.5, np.abs(step)
+        agreeing = (group[a] == group[b]) & (length > _SHORTEST_STEP) & (np.abs(factor[a] - factor[b]) < zoom_error[a])
+        agreeing &= np.abs(seen - expected) < _STEP_ERROR * np.abs(expected)
+        own_pull, own_lever = seen * step.conj() * agreeing, length**2 * agreeing
         for one, other in ((a, b), (b, a)):
-            support[one] += weight[other]
-            pull[one] += seen * step.conj()
-            lever[one] += np.abs(step) ** 2
-    return support, pull / lever
+            support[one] += weight[other] * agreeing
+            pull[one] += own_pull
+            lever[one] += own_lever
+    return support, pull * (1 / lever)
 
 
 def _aspect(extent: Points) -> Floats:
