@@ -10,6 +10,8 @@ import cv2
 import pytest
 
 from footage import frame_at
+from manual import blocks, without_numbers
+from manual import page as manual_page
 from msvsm.errors import ConfigError, DataError, StorageError
 from msvsm.plugins import installed
 from msvsm_eval.harness.variants import variants
@@ -31,6 +33,8 @@ def test_muscle_runs_the_paper_from_generated_video_to_report(benchmark, tiny_st
     assert run["config"]["search"]["min_seconds"] == 2
     assert {"decode", "describe picture", "match sound"} < run["cpu_seconds"].keys()
     assert "estimate" in outcome.err
+    shown = blocks(manual_page("docs/benchmarks.md"), "text")[0]
+    assert without_numbers(outcome.out) == without_numbers(shown.partition("paper-visual")[0])
     figures = ("accuracy", "timelines", "similarity", "accuracy-against-cost")
     assert names_in(out / "figures") == {f"{name}.{kind}" for name in figures for kind in ("png", "pdf")}
     page = (out / "index.html").read_text()

@@ -1,16 +1,9 @@
-import re
-import shlex
 from pathlib import Path
 
 import pytest
 
+from manual import blocks, commands, page, without_numbers
 from msvsm.work import executors, jobs
-
-DOCS = Path(__file__).resolve().parents[2] / "docs"
-
-
-def examples(page, language):
-    return "".join(re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
 
 
 @pytest.fixture(autouse=True)
@@ -21,23 +14,33 @@ def _videos(video):
         video(name, (2, 0, 4))
 
 
-def test_the_commands_in_the_guide_run(msvsm):
-    results = [msvsm(*shlex.split(line)[1:]) for line in examples("library.md", "sh").splitlines()]
+def test_checking_uploads(msvsm):
+    text = page("docs/uploads.md")
+    results = [msvsm(*words) for words in commands(text, "msvsm")]
     assert [code for code, _, _ in results] == [0] * 8
+    assert without_numbers(results[1][1]) == without_numbers(*blocks(text, "text"))
     assert "0:00:04-0:00:12" in results[1][1] and Path("evidence/index.html").exists()
+    assert all(f"`{column}`" in text for column in results[3][1].splitlines()[0].split(","))
 
 
 def test_the_readmes_examples_run(msvsm, capfdbinary):
-    results = [msvsm(*shlex.split(line)[1:]) for line in examples("../README.md", "sh").splitlines()]
+    text = page("README.md")
+    results = [msvsm(*words) for words in commands(text, "msvsm")]
     assert [code for code, _, _ in results] == [0, 0] and Path("evidence/index.html").exists()
-    assert results[1][1].splitlines()[1].split() == examples("../README.md", "text").splitlines()[1].split()
-    exec(examples("../README.md", "python"), {})
+    assert results[1][1].splitlines()[1].split() == blocks(text, "text")[0].splitlines()[1].split()
+    exec(*blocks(text, "python"), {})
     assert capfdbinary.readouterr().out.endswith(b"picture+sound\n")
 
 
 def test_the_python_examples_run(monkeypatch, capsys):
     monkeypatch.setattr(jobs, "open_pool", lambda *_: executors.open_pool(0, None))
-    names = {}
-    exec(examples("python-api.md", "python"), names)
-    assert capsys.readouterr().out == "0-8 s is from 4 s, by picture+sound\n"
+    text, names = page("docs/python-api.md"), {}
+    exec("".join(blocks(text, "python")), names)
+    assert [capsys.readouterr().out] == blocks(text, "text")
     assert (len(names["matches"]), names["long_copies"]) == (1, [])
+
+
+def test_searching_a_collection_for_itself_gives_only_its_copies(msvsm):
+    Path("downloads").rename("my-videos")
+    (indexing, _, _), (searching, rows, _) = (msvsm(*words) for words in commands(page("docs/accuracy.md"), "msvsm"))
+    assert (indexing, searching, rows.count("1 copied segment")) == (0, 0, 2)
