@@ -35,6 +35,7 @@ _SAME_POINT_BITS = 10
 _SAME_PLACE = [4, 4, 16, PERSISTS]  # the steps of "places" within which a point may be the same
 _SAME_FRAME = 0.08  # of its contrast, that no pixel of a repeated frame differs by
 _SMALLEST_OCTAVE = 10  # a SIZE of 0 is this many octaves below the frame's
+_SIZES = 2 ** (np.arange(256, dtype=np.float32) / _SIZES_AN_OCTAVE - _SMALLEST_OCTAVE)  # by SIZE
 
 
 class Points(NamedTuple):
@@ -121,16 +122,16 @@ def frame_size(aspect: Floats) -> NDArray[np.complex64]:
 
 def geometry(described: Points, samples: Indices, points: Indices) -> Geometry:
     """Where `points` are. `samples` names the sample of each."""
-    places = described.places[points].astype(np.float32)
-    frame = frame_size(described.aspects[samples])
-    position = (places[:, X] / 255 - 0.5) * frame.real + 1j * (places[:, Y] / 255 - 0.5) * frame.imag
-    whole = places[:, SIZE] == WHOLE_FRAME
-    left, top, right, bottom = described.boxes[samples].T / np.float32(255)
-    extent = (right - left) * frame.real + 1j * (bottom - top) * frame.imag
-    extent = np.where(described.places[points, FLAGS] & TURNS == QUARTER, 1j * extent.conj(), extent)
-    size = np.where(
-        whole, np.sqrt(extent.real * extent.imag), 2 ** (places[:, SIZE] / _SIZES_AN_OCTAVE - _SMALLEST_OCTAVE)
-    )
+    x, y, sizes, flags = described.places.take(points, axis=0).T
+    width = np.sqrt(described.aspects.take(samples).astype(np.float32))
+    position, extent = np.zeros((2, len(points)), np.complex64)
+    position.real, position.imag = (x / np.float32(255) - 0.5) * width, (y / np.float32(255) - 0.5) / width
+    size, whole = _SIZES.take(sizes), sizes == WHOLE_FRAME
+    frames = np.flatnonzero(whole)
+    left, top, right, bottom = described.boxes[samples[frames]].T / np.float32(255)
+    upright = (right - left) * width[frames] + 1j * (bottom - top) / width[frames]
+    extent[frames] = np.where(flags[frames] & TURNS == QUARTER, 1j * upright.conj(), upright)
+    size[frames] = np.sqrt(upright.real * upright.imag)
     return Geometry(position, size, whole, extent)
 
 
