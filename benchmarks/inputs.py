@@ -38,15 +38,15 @@ class Inputs:
 
     def large(self, name: str) -> Path:
         size, encoder, seconds, repeats = FORMATS[name]
-        once = self._made(f"{name} once", "-i", self.film, f"-t {seconds} -vf scale={size} -c:v {encoder} -c:a aac")
-        return self._made(name, f"-stream_loop {repeats - 1} -i", once, "-c copy")
+        once = self.made(f"{name} once", "-i", self.film, f"-t {seconds} -vf scale={size} -c:v {encoder} -c:a aac")
+        return self.made(name, f"-stream_loop {repeats - 1} -i", once, "-c copy")
 
     def long(self, hours: int) -> Path:
-        return self._made(f"{hours} hours", "-stream_loop -1 -i", self.film, f"-t {3600 * hours} -c copy")
+        return self.made(f"{hours} hours", "-stream_loop -1 -i", self.film, f"-t {3600 * hours} -c copy")
 
     def excerpt(self, start: int, seconds: int) -> Path:
         edit = f"-t {seconds} -vf crop=iw*0.8:ih*0.8,scale=480:-2 -c:v {H264}"
-        return self._made(f"{seconds} s from {start}", f"-ss {start} -i", self.film, edit)
+        return self.made(f"{seconds} s from {start}", f"-ss {start} -i", self.film, edit)
 
     def exam(self, seed: int, hard: bool = False) -> Path:
         folder = self.work / f"{'hard' if hard else 'standard'}-{seed}"
@@ -64,12 +64,14 @@ class Inputs:
             _write_pan(folder / f"{n}.mp4", n - is_copy, (128, 72) if is_copy else (160, 90))
         return folder
 
-    def _made(self, name: str, *parts: str | Path) -> Path:
+    def made(self, name: str, *parts: str | Path) -> Path:
+        """What `ffmpeg` makes of these options, which are split at spaces unless they are paths."""
         path = self.work / name / "video.mp4"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             words = [word for part in parts for word in (part.split() if isinstance(part, str) else [part])]
-            subprocess.run(["ffmpeg", "-y", *words, self.work / "partial.mp4"], check=True, capture_output=True)
+            command = ["ffmpeg", "-nostdin", "-y", *words, self.work / "partial.mp4"]
+            subprocess.run(command, check=True, capture_output=True)
             (self.work / "partial.mp4").rename(path)
         return path
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -16,6 +16,9 @@ from msvsm.media import kinds
 
 MAX_PIXELS = 8192 * 8192
 MAX_SECONDS = 48 * 3600
+
+Opener = Callable[[], BinaryIO]
+"""Opens a file for reading, in place of `Path.open`."""
 
 # Only formats that hold their own data. Playlists and scripts would open other files or addresses.
 _FORMATS = """
@@ -50,12 +53,12 @@ def size_of(path: Path, name: str) -> int:
 
 
 @contextmanager
-def opened(path: Path, name: str) -> Iterator[InputContainer]:
+def opened(path: Path, name: str, open_file: Opener | None = None) -> Iterator[InputContainer]:
     """The file's container. Raises `NotMediaError` if nothing in the file says that it is media."""
     size_of(path, name)
     # A bare run of JPEG frames starts just as a photograph does, so only its name can tell.
     also = ["jpeg_pipe"] if path.suffix.lower() in kinds.MOTION_JPEG_ENDINGS else []
-    with failing_as(name), path.open("rb") as file:
+    with failing_as(name), open_file() if open_file else path.open("rb") as file:
         try:
             container = demuxer(file, also=also)
         except av.FFmpegError as error:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from itertools import count
 from pathlib import Path
 
@@ -40,8 +39,18 @@ Decoder = PictureDecoder | SoundDecoder
 class Playback:
     """Reads an open file from `start` seconds on, until `tracks` have given their last clip."""
 
-    def __init__(self, path: Path, name: str, container: InputContainer, tracks: Tracks, start: float) -> None:
-        self._path, self._name, self._container, self._tracks, self._start = path, name, container, tracks, start
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        container: InputContainer,
+        tracks: Tracks,
+        start: float,
+        picture_decoder: Callable[..., PictureDecoder] = PictureDecoder,
+        open_file: containers.Opener | None = None,
+    ) -> None:
+        self._name, self._container, self._tracks, self._start = name, container, tracks, start
+        self._picture_decoder, self._open_file = picture_decoder, open_file or (lambda: path.open("rb"))
         self._format = container.format.name
         self._is_stream = containers.is_stream(container)
         self._damage = Damage(path, self._format)
@@ -76,7 +85,7 @@ class Playback:
                 self._container.seek(round((self._start - _RUN_UP + whole.origin) * av.time_base))
             yield self._container, [whole]
             return
-        with self._path.open("rb") as file:
+        with self._open_file() as file:
             for section in sections(file, self._format):
                 try:
                     container = containers.demuxer(section, self._format)
@@ -109,9 +118,7 @@ class Playback:
                 if self._tracks.finished:
                     return
         for index, decoder in decoders.items():
-            last = av.Packet()
-            last.stream, last.time_base = decoder.stream, decoder.stream.time_base or Fraction(1)
-            self._feed(decoder, last, self._demuxed)
+            self._feed(decoder, streams.end_of(decoder.stream), self._demuxed)
             if failures[index] > HARMLESS_PACKETS and decoder.track.reached <= self._start:
                 self._give_up(decoder.stream, "no frame of it can be decoded")
 
@@ -135,7 +142,7 @@ class Playback:
         for number, picture in zip(count(1), pictures):
             if picture.codec_context:
                 origin = clocks[picture.index].origin
-                decoders[picture.index] = PictureDecoder(picture, tracks.pictures[number], origin, exact=exact)
+                decoders[picture.index] = self._picture_decoder(picture, tracks.pictures[number], origin, exact=exact)
         for number, sound in zip(count(1), sounds):
             if sound.codec_context:
                 decoders[sound.index] = SoundDecoder(sound, tracks.sounds[number], clocks[sound.index].origin)

@@ -35,6 +35,12 @@ class PictureTrack:
         for sampler in self._samplers.values():
             sampler.show(once, time)
 
+    def skip_to(self, time: float) -> None:
+        """Nothing is known of the frames before `time` that have not been shown, so the last is not held until then."""
+        self.reached = max(self.reached, time)
+        for sampler in self._samplers.values():
+            sampler.blank()
+
     def finish(self) -> None:
         """The last frame stays up for as long as it lasts."""
         for sampler in self._samplers.values():
@@ -73,6 +79,9 @@ class _Sampler:
 
     def finish(self, end: float) -> None:
         self.hold(math.ceil(end * self.needs.frame_rate - 0.5))
+
+    def blank(self) -> None:
+        self._showing = None
 
     def hold(self, until_tick: int) -> None:
         while self._showing is not None and self.tick < until_tick:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import av
 from av.container import InputContainer
@@ -74,6 +75,13 @@ def facts_of(container: InputContainer, name: str) -> Facts:
         subtitles=tuple(stream.language or "und" for stream in container.streams.subtitles),
         seekable=containers.seeks_exactly(container),
     )
+
+
+def end_of(stream: Stream) -> av.Packet:
+    """The empty packet that has a decoder give up the frames that it holds."""
+    packet = av.Packet()
+    packet.stream, packet.time_base = stream, stream.time_base or Fraction(1)
+    return packet
 
 
 def frame_rate(picture: av.VideoStream) -> float:

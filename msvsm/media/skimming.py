@@ -1,0 +1,137 @@
+"""Reading a long file while decoding little of its picture. Its sound and its packets are all read as usual."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import av
+
+from msvsm.media import container as containers
+from msvsm.media.clips import Clip
+from msvsm.media.hashing import HashingFile
+from msvsm.media.picture import PictureDecoder
+from msvsm.media.playback import Playback
+from msvsm.media.sampler import PictureTrack
+from msvsm.media.streams import end_of
+from msvsm.media.tracks import Tracks
+from msvsm.media.video import VideoFile
+from msvsm.records import Span
+
+LONGEST_GAP = 13.0
+"""The most seconds that go undecoded. Encoders put a key frame every 250 or 300 frames unless they are told otherwise."""
+_KEY_SPACING, _KEY_BURST = 4.0, 4  # seconds for each key frame that is decoded, and how many may be saved up
+_CLOSEST_KEYS = 1.0  # seconds
+_REORDERING = 1.0  # seconds by which a frame may be stored out of its turn
+
+
+class SkimmedFile(VideoFile):
+    """A file that gives its key frames, and all frames for `LONGEST_GAP` from the key frame after each of `probes`.
+
+    So if another copy of it is skimmed too, each probe shows a moment of which that copy gives a frame.
+    The file is hashed as it is read, and `digest` reads only what is left.
+    """
+
+    def __init__(self, video: VideoFile, probes: Sequence[float]) -> None:
+        super().__init__(video.path, video.name)
+        self._probes, self._file = probes, HashingFile(video.path)
+
+    def digest(self) -> str:
+        with containers.failing_as(self.name):
+            return self._file.hexdigest()
+
+    def play(self, tracks: Tracks, start: float = 0.0) -> Iterator[dict[str, Clip]]:
+        with containers.opened(self.path, self.name, self._file.open) as container:
+            decoder = partial(_KeyFrameDecoder, probes=self._probes)
+            yield from Playback(self.path, self.name, container, tracks, start, decoder, self._file.open).clips()
+
+
+class StretchesOfFile(VideoFile):
+    """A file that gives all frames in `stretches`, and only such others as have to be decoded on the way."""
+
+    def __init__(self, video: VideoFile, stretches: Sequence[Span]) -> None:
+        super().__init__(video.path, video.name)
+        self._stretches = stretches
+
+    def play(self, tracks: Tracks, start: float = 0.0) -> Iterator[dict[str, Clip]]:
+        with containers.opened(self.path, self.name) as container:
+            decoder = partial(_StretchDecoder, stretches=self._stretches)
+            yield from Playback(self.path, self.name, container, tracks, start, decoder).clips()
+
+
+class _LazyDecoder(PictureDecoder):
+    """Holds packets back. The next key frame makes them needless, unless they have been wanted before it comes."""
+
+    def __init__(self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool) -> None:
+        super().__init__(stream, track, origin, exact=exact)
+        self._held: deque[tuple[float, av.Packet]] = deque()
+        self._tick = float(stream.time_base or 0)
+        self._time = 0.0  # of the latest packet
+        self._decoded_to = track.reached
+        self._running = False  # whether the codec may have frames in hand
+
+    def feed(self, packet: av.Packet) -> None:
+        if not packet.size:
+            super().feed(packet)
+            return
+        ticks = packet.pts if packet.dts is None else packet.dts
+        time = self._time = self._time + self._frame_seconds if ticks is None else ticks * self._tick - self._origin
+        if packet.is_keyframe and self._held:
+            self._start_anew(time)
+        self._held.append((time, packet))
+        wanted = self._wants(time, key=packet.is_keyframe)
+        while self._held and (wanted or time - self._decoded_to > LONGEST_GAP):
+            self._decoded_to, packet = self._held.popleft()
+            self._running = True
+            super().feed(packet)
+
+    def _wants(self, time: float, *, key: bool) -> bool:
+        """Whether to decode up to the packet at `time` now."""
+        raise NotImplementedError
+
+    def _start_anew(self, time: float) -> None:
+        self._held.clear()
+        if self._running:
+            self._running = False
+            super().feed(end_of(self.stream))
+            self.stream.codec_context.flush_buffers()
+        self._expected = time
+        self.track.skip_to(time)
+
+
+class _KeyFrameDecoder(_LazyDecoder):
+    def __init__(
+        self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool, probes: Sequence[float]
+    ) -> None:
+        super().__init__(stream, track, origin, exact=exact)
+        self._probes, self._probing_until = deque(probes), -math.inf
+        self._latest_key = self._paid_until = -math.inf
+
+    def _wants(self, time: float, *, key: bool) -> bool:
+        if self._probes and time >= self._probes[0] + (0 if key else LONGEST_GAP):
+            self._probes.popleft()
+            self._probing_until = time + LONGEST_GAP
+        if time < self._probing_until:
+            return True
+        # Key frames that crowd together are mostly cuts, which copies share, so a short run of them is all taken.
+        if not key or time < max(self._latest_key + _CLOSEST_KEYS, self._paid_until - _KEY_BURST * _KEY_SPACING):
+            return False
+        self._latest_key, self._paid_until = time, max(time, self._paid_until) + _KEY_SPACING
+        return True
+
+
+class _StretchDecoder(_LazyDecoder):
+    def __init__(
+        self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool, stretches: Sequence[Span]
+    ) -> None:
+        super().__init__(stream, track, origin, exact=exact)
+        self._stretches = deque(stretch.padded(_REORDERING) for stretch in sorted(stretches))
+
+    def _wants(self, time: float, *, key: bool) -> bool:
+        while self._stretches and time > self._stretches[0].end:
+            self._stretches.popleft()
+        if key:  # only the packets in hand need be kept within bounds
+            self._decoded_to = time
+        return bool(self._stretches) and time >= self._stretches[0].start
