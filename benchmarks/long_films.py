@@ -1,4 +1,4 @@
-"""Silent films of real footage, and copies that make a first scan's work hard: none shares its key frames on purpose."""
+"""Silent films of real footage, and copies whose key frames lie elsewhere, which is hardest for a first scan."""
 
 from __future__ import annotations
 

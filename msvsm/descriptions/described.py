@@ -4,9 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from msvsm.descriptions.base import Description, View, joined
 from msvsm.records import Span
+
+
+class Detail(StrEnum):
+    """How much of a video a description covers."""
+
+    FULL = "full"
+    SPARSE = "sparse"  # a sample every few seconds, which is only good for finding candidates
+    PARTIAL = "partial"  # some stretches in full, beside a sparse description
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Described:
     seconds: float  # where the reading ended
     damage: str = ""
     other_tracks: Mapping[int, Mapping[str, Description]] = field(default_factory=dict)
+    details: Mapping[str, Detail] = field(default_factory=dict)  # by slot, where it is not full
 
     @classmethod
     def of(cls, entries: Iterable[tuple[str, int, Description]], seconds: float, damage: str = "") -> Described:

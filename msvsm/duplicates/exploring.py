@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from msvsm.config import Config
 from msvsm.describe.windows import stored_windows
 from msvsm.descriptions.described import Window
 from msvsm.duplicates.overlaps import WORTH_A_LOOK, Overlaps
+from msvsm.duplicates.screening import Screen
 from msvsm.index.contents import IndexedFile
 from msvsm.index.snapshot import SnapshotHandle
 from msvsm.library import Index
@@ -34,15 +35,17 @@ class Explorer:
         self, index: Index, videos: Mapping[str, IndexedFile], ignored: SnapshotHandle | None, min_score: float | None
     ) -> None:
         config = index.config if min_score is None else index.config.with_search(min_score=min_score)
-        self._search = partial(_search, Shared(config), index.snapshot_handle(), ignored)
-        self._workers, self._videos = index.workers, videos
+        self._index, self._config, self._ignored, self._videos = index, Shared(config), ignored, videos
         self.overlaps = Overlaps(videos)
         self.failures: dict[str, str] = {}
 
     def explore(self, asked: Collection[str]) -> set[str]:
         """Learn enough to group the digests `asked` about. Returns them and all that they overlap."""
-        overlaps = self.overlaps
-        self._in_rounds("Searching", asked)
+        overlaps, screen = self.overlaps, Screen(self._index, self._videos)
+        self._in_rounds("Searching", {*asked, *screen.follow_leads(asked)})
+        while gained := screen.follow_matches(overlaps, asked):
+            self._in_rounds("Searching again", gained)
+        self.failures |= screen.failures
         pairs = ((one, other) for one in asked for other in overlaps.others(one) if other not in asked)
         near = {other for one, other in pairs if overlaps.likeness(one, other) >= WORTH_A_LOOK}
         self._in_rounds("Searching the rest of the index", near)
@@ -54,15 +57,16 @@ class Explorer:
             size = _FIRST_ROUND * _GROWTH ** len(rounds)
             rounds.append(waiting[:size])
             del waiting[:size]
+        search = partial(_search, self._config, self._index.snapshot_handle(), self._ignored)
         for number, own in enumerate(rounds, 1):
             found: dict[str, list[Match]] = {}
             wanted = {digest: self._unexplored(digest) for digest in own}
             jobs = [
-                (1 + sum(span.seconds for span in spans), self._job(digest, spans, found))
+                (1 + sum(span.seconds for span in spans), self._job(digest, partial(search, digest, spans), found))
                 for digest, spans in wanted.items()
                 if spans
             ]
-            self._workers.run(f"{stage}, round {number} of {len(rounds)}", jobs)
+            self._index.workers.run(f"{stage}, round {number} of {len(rounds)}", jobs)
             for digest, matches in sorted(found.items()):
                 self.overlaps.add(digest, matches)
 
@@ -70,9 +74,9 @@ class Explorer:
         crowded = self.overlaps.crowded(digest)
         return outside(Span(0.0, self._videos[digest].seconds), crowded, _SHORTEST if crowded else 1e-6)
 
-    def _job(self, digest: str, spans: Sequence[Span], found: dict[str, list[Match]]) -> Job[None]:
+    def _job(self, digest: str, search: Callable[[], list[Match]], found: dict[str, list[Match]]) -> Job[None]:
         try:
-            [matches] = yield Step([partial(self._search, digest, spans)])
+            [matches] = yield Step([search])
         except Failure as failure:
             self.failures[digest] = str(failure)
         else:  # less any with a file that another process has added meanwhile

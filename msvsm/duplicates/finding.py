@@ -60,7 +60,10 @@ def find_duplicates(
         comparer = Comparer(best, videos, explorer.overlaps, index.workers)
         grouping = Grouping(best, explorer.overlaps, comparer, decisions.keeps_both)
         grouping.choose()
-    problems += [Problem(one.name, explorer.failures[one.digest]) for one in chosen if one.digest in explorer.failures]
+    failed = (file for file in files.values() if file.digest in explorer.failures and not is_removed(file.name))
+    problems += [
+        Problem(one.name, explorer.failures[one.digest]) for one in failed if not was_deleted(one.name, one.device)
+    ]
     asked &= copies.keys()
     keepers, comparisons = grouping.keepers, comparer.comparisons
     wanted = {keepers[digest] for digest in asked}
@@ -113,7 +116,7 @@ def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tupl
         offline, unknown = names_under(known, absent)
         strangers = {problem.path for problem in unknown}
         given = [one for one in given if isinstance(one, Source) or one not in absent or os.fspath(one) in strangers]
-    added = index.add(given, exclude=[*exclude, f"{REMOVED}*"])
+    added = index.add(given, exclude=[*exclude, f"{REMOVED}*"], sparsely=True)
     return {*added.described, *added.reused, *added.unchanged, *offline}, added.problems
 
 

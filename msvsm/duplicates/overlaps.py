@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from msvsm.index.contents import IndexedFile
-from msvsm.records import WHOLE_FRAME, Match, Span, covered_seconds
+from msvsm.records import WHOLE_FRAME, Match, Span, covered_seconds, united
 from msvsm.timing.spans import excerpt
 
 WORTH_A_LOOK = 0.4  # the share of each video that the other must show; black and blank stretches match nothing
@@ -24,6 +24,7 @@ class Overlaps:
         self._videos = videos
         self._matches: dict[str, dict[str, list[Match]]] = defaultdict(dict)
         self._heard: dict[tuple[str, str], list[Span]] = defaultdict(list)
+        self._matched: dict[str, list[Span]] = defaultdict(list)
         self._framing: dict[tuple[str, str], list[Span]] = defaultdict(list)  # where the second is an inset
         self._stand_ins: dict[str, set[str]] = defaultdict(set)  # for each video
         self._crowded: dict[str, list[Span]] = defaultdict(list)
@@ -33,6 +34,9 @@ class Overlaps:
         shown = []
         for match in matches:
             match = replace(match, query_seconds=self._videos[query].seconds)
+            if self._same_kind(query, match.ref_id):
+                self._matched[query].append(match.query_span)
+                self._matched[match.ref_id].append(match.ref_span)
             if "sound" in match.evidence:
                 self._heard[query, match.ref_id].append(match.query_span)
                 self._heard[match.ref_id, query].append(match.ref_span)
@@ -69,6 +73,10 @@ class Overlaps:
     def heard(self, video: str, other: str) -> list[Span]:
         """The stretches of `video` whose sound the other was found to have."""
         return self._heard[video, other]
+
+    def matched(self, video: str) -> list[Span]:
+        """The stretches of `video` whose picture or sound was found in any other that has a picture."""
+        return united(self._matched[video])
 
     def share(self, video: str, others: Iterable[str]) -> float:
         """How much of `video` the others hold between them. To show one in an inset is not to be held by it."""

@@ -10,9 +10,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from msvsm.descriptions.described import Detail
 from msvsm.errors import StorageError
 from msvsm.index import format_1
-from msvsm.index.rows import FORMAT, READING, TABLES, FileRow, Row, SettingRow, VideoRow
+from msvsm.index.rows import FORMAT, READING, TABLES, DescriptionRow, FileRow, Row, SettingRow, VideoRow
+from msvsm.media import VideoFile
+from msvsm.media.files import stamp_of
 from msvsm.support.output import failing_as_storage
 
 CATALOGUE, LOCK, SEGMENTS = "msvsm.sqlite", "msvsm.lock", "segments"
@@ -73,6 +76,21 @@ class Catalogue:
         )
         query = f"SELECT digest FROM videos WHERE reading < ? OR ({held}) < ?"
         return {digest for (digest,) in self._db.execute(query, [READING, *slots, len(slots)])}
+
+    def sparse(self) -> set[str]:
+        """The digests of the videos whose picture is described sparsely, and perhaps in some stretches."""
+        query = "SELECT digest FROM descriptions WHERE detail = 'sparse' AND digest IN (SELECT digest FROM files)"
+        return {digest for (digest,) in self._db.execute(query)}
+
+    def lacking(self, digest: str, slots: Iterable[str]) -> list[str]:
+        """Those of `slots` that have no full description of a video."""
+        held = {row.slot for row in self.where(DescriptionRow, digest=digest) if row.detail == Detail.FULL}
+        return [slot for slot in slots if slot not in held]
+
+    def online(self, digest: str) -> VideoFile | None:
+        """A file that has the size and time at which it held this content, if there is one."""
+        files = ((VideoFile(file.name), file.stamp) for file in self.where(FileRow, digest=digest))
+        return next((video for video, stamp in files if stamp and stamp[:2] == (stamp_of(video) or ())[:2]), None)
 
     def nameless(self) -> list[VideoRow]:
         """The videos that no file stands for any more."""

@@ -25,6 +25,7 @@ class IndexedFile:
     damage: str
     stamp: Stamp | None
     device: str
+    sparse: bool = False  # whether its picture is described only sparsely
 
     @property
     def is_current(self) -> bool:
@@ -42,10 +43,18 @@ def indexed_files(folder: Path) -> dict[str, IndexedFile]:
     """Every file in the index, by name."""
     with open_catalogue(folder) as catalogue, catalogue.transaction():
         files, videos = catalogue.all(FileRow), {video.digest: video for video in catalogue.all(VideoRow)}
+        sparse = catalogue.sparse()
     pairs = ((file, videos[file.digest]) for file in files)
     return {
         file.name: IndexedFile(
-            file.name, file.digest, video.seconds, video.facts, video.damage, file.stamp, file.device
+            file.name,
+            file.digest,
+            video.seconds,
+            video.facts,
+            video.damage,
+            file.stamp,
+            file.device,
+            file.digest in sparse,
         )
         for file, video in pairs
     }

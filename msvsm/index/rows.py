@@ -7,6 +7,7 @@ import os
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeVar
 
+from msvsm.descriptions.described import Detail
 from msvsm.media import Facts
 from msvsm.media.files import Stamp
 
@@ -39,15 +40,15 @@ class DescriptionRow(NamedTuple):
     digest: str
     slot: str
     track: int
-    detail: str  # "full"; or "sparse", for one that is only good for finding candidates
+    detail: str  # a `Detail`
     segment: str
     position: int
 
     @classmethod
     def at(
-        cls, segment: str, position: int, digest: str, slot: str, track: int, detail: str = "full"
+        cls, segment: str, position: int, digest: str, slot: str, track: int, detail: str = Detail.FULL
     ) -> DescriptionRow:
-        return cls(f"{digest} {track} {detail} {slot}", digest, slot, track, detail, segment, position)
+        return cls(f"{digest} {track} {detail} {slot}", digest, slot, track, str(detail), segment, position)
 
 
 class VideoRow(NamedTuple):

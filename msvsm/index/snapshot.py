@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from msvsm.descriptions.collection import Collection, Segment, Track
+from msvsm.descriptions.described import Detail
 from msvsm.index.catalogue import open_catalogue
 from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow, VideoRow
 from msvsm.index.segments import read_segments
@@ -40,6 +41,7 @@ class SnapshotHandle:
 
     folders: tuple[Path, ...]
     token: str = field(default_factory=lambda: secrets.token_hex(8))
+    incomplete: Detail = Detail.PARTIAL  # the descriptions that stand for a video that has no full one
 
     def open(self) -> Snapshot:
         return _opened(self)
@@ -47,10 +49,10 @@ class SnapshotHandle:
 
 @lru_cache(maxsize=4)
 def _opened(handle: SnapshotHandle) -> Snapshot:
-    return take_snapshot(*handle.folders)
+    return take_snapshot(*handle.folders, incomplete=handle.incomplete)
 
 
-def take_snapshot(*folders: Path) -> Snapshot:
+def take_snapshot(*folders: Path, incomplete: Detail = Detail.PARTIAL) -> Snapshot:
     """Map the indexes in `folders` as one. Raises `StorageError` if one is absent or damaged."""
     segments, seconds = list[Segment](), dict[str, float]()
     digests, names, stamps = dict[str, str](), dict[str, list[str]](), dict[str, str]()
@@ -68,7 +70,7 @@ def take_snapshot(*folders: Path) -> Snapshot:
                 names.setdefault(file.digest, []).append(file.name)
         tracks: dict[str, list[Track | None]] = {row.name: [None] * row.entries for row in rows}
         for one in descriptions:
-            if one.digest in new and one.detail == "full":
+            if one.digest in new and one.detail in (Detail.FULL, incomplete):
                 tracks[one.segment][one.position] = Track(one.digest, one.track)
         segments += [Segment(row.slot, tracks[row.name], stacks[row.name]) for row in rows]
         seconds |= {video.digest: video.seconds for video in videos if video.digest in new}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msvsm.config import Config
 from msvsm.descriptions.base import Description
-from msvsm.descriptions.described import Described
+from msvsm.descriptions.described import Described, Detail
 from msvsm.errors import StorageError
 from msvsm.index import segments
 from msvsm.index.catalogue import CATALOGUE, LOCK, Catalogue, has_catalogue, open_catalogue, require_index
@@ -39,7 +39,8 @@ class Writer:
     ) -> None:
         """Store contents by digest, name them with `files` and forget `dropped`, all in one step.
 
-        A content that the index holds keeps the descriptions of the slots that are not given.
+        A content that the index holds keeps the descriptions of the slots that are not given. A full description
+        replaces those of any detail, and another only that of its own.
         """
         by_slot: dict[str, list[tuple[str, int, Description]]] = {}
         for digest, (described, _) in videos.items():
@@ -50,12 +51,14 @@ class Writer:
             for digest, (described, facts) in videos.items():
                 self.catalogue.put(VideoRow.of(digest, described.seconds, facts, described.damage))
                 for old in self.catalogue.where(DescriptionRow, digest=digest):
-                    if old.slot in described.descriptions:
+                    detail = described.details.get(old.slot, Detail.FULL)
+                    if old.slot in described.descriptions and detail in (Detail.FULL, old.detail):
                         self.catalogue.drop(old)
             for segment in written:
                 self.catalogue.put(segment)
                 for position, (digest, track, _) in enumerate(by_slot[segment.slot]):
-                    self.catalogue.put(DescriptionRow.at(segment.name, position, digest, segment.slot, track))
+                    detail = videos[digest][0].details.get(segment.slot, Detail.FULL)
+                    self.catalogue.put(DescriptionRow.at(segment.name, position, digest, segment.slot, track, detail))
             for row in dropped:
                 self.catalogue.drop(row)
             for row in files:

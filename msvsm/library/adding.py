@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import cast
 
 from msvsm.describe.reading import Reader, Survey
+from msvsm.describe.sparse import Skim, is_long, skim, viewing_slots
 from msvsm.descriptions.described import Described
 from msvsm.errors import ClusterError
-from msvsm.index.rows import READING, DescriptionRow, FileRow, VideoRow
+from msvsm.index.rows import READING, FileRow, VideoRow
 from msvsm.index.writer import Writer
 from msvsm.library.outdated import why_outdated
 from msvsm.media import Facts, Source, VideoFile
@@ -35,11 +38,19 @@ class Added:
     renewed: dict[str, str] = field(default_factory=dict)  # why a file that had not changed was described again
 
 
-def add(selection: Selection, writer: Writer, reader: Reader, workers: Workers) -> Added:
-    """Describe what is new among the sources, and whatever the index holds that is online and out of date."""
-    adding = _Adding(writer, Shared(reader), selection)
+def add(selection: Selection, writer: Writer, reader: Reader, workers: Workers, *, sparsely: bool = False) -> Added:
+    """Describe what is new among the sources, and whatever the index holds that is online and out of date.
+
+    With `sparsely`, long files get only sparse descriptions. Those that the index holds are left as they are.
+    """
+    adding = _Adding(writer, Shared(reader), selection, sparsely=sparsely)
     sources = ((source, stamp_of(source)) for source in [*selection.sources, *adding.others_out_of_date()])
-    jobs = [(weight(stamp), adding.job(source, stamp)) for source, stamp in sources if adding.is_news(source, stamp)]
+    news = [(source, stamp) for source, stamp in sources if adding.is_news(source, stamp)]
+    stamps = [stamp for _, stamp in news] + [file.stamp for file in writer.catalogue.all(FileRow)] if sparsely else []
+    sizes = Counter(stamp.size for stamp in stamps if stamp)
+    jobs = [
+        (weight(stamp), adding.job(one, stamp, unique=bool(stamp and sizes[stamp.size] == 1))) for one, stamp in news
+    ]
     try:
         workers.run("Indexing", jobs, adding.tick)
     except (KeyboardInterrupt, ClusterError):
@@ -60,13 +71,34 @@ def weight(stamp: Stamp | None) -> float:
     return 100_000 + (stamp.size if stamp else 0)
 
 
+def survey_source(reader: Shared[Reader], source: Source, digest: str = "", *, to_skim: bool = False) -> Survey:
+    """The source is hashed unless its `digest` is known, or it is long and `to_skim`, which hashes it."""
+    survey = reader.value.survey(source, hashed=False)
+    later = to_skim and is_long(survey.facts)
+    return replace(survey, digest=digest or survey.digest or ("" if later else source.digest()))
+
+
+def describe_parts(
+    reader: Shared[Reader], source: Source, survey: Survey, slots: Collection[str], costs: Costs
+) -> Job[Described]:
+    """A source in full, as these slots describe it. Adds to `costs`."""
+    parts = yield Step([partial(_describe, reader, source, survey, part, slots) for part in survey.parts])
+    for _, spent in parts:
+        costs.add(spent)
+    return Described.joined([described for described, _ in parts])
+
+
 class _Adding:
-    def __init__(self, writer: Writer, reader: Shared[Reader], selection: Selection) -> None:
+    def __init__(self, writer: Writer, reader: Shared[Reader], selection: Selection, *, sparsely: bool) -> None:
         self._writer, self._catalogue, self._reader = writer, writer.catalogue, reader
         self._guesses, self._slots = selection.guesses, list(reader.value.config.describers)
         self.given = {source.name for source in selection.sources}
         self.added = Added(problems=list(selection.problems))
+        viewing = viewing_slots(reader.value.config)
+        self._sparsely = sparsely and bool(viewing)
         self._stale = self._catalogue.out_of_date(self._slots)  # digests
+        if sparse := self._catalogue.sparse():
+            self._stale -= sparse - self._catalogue.out_of_date([slot for slot in self._slots if slot not in viewing])
         self._in_hand: dict[str, list[FileRow]] = {}  # by digest: the files that wait for a description being made
         self._videos: dict[str, tuple[Described, Facts]] = {}
         self._files: list[FileRow] = []
@@ -79,8 +111,7 @@ class _Adding:
         for digest in sorted(self._stale):
             files = self._catalogue.where(FileRow, digest=digest)
             if not any(file.name in self.given for file in files):
-                there = (file for file in files if file.stamp and _is_same(file.stamp, stamp_of(VideoFile(file.name))))
-                yield from [VideoFile(file.name) for file in there][:1]
+                yield from filter(None, [self._catalogue.online(digest)])
 
     def is_news(self, source: Source, stamp: Stamp | None) -> bool:
         """Whether a source must be looked at. If not, it is counted as unchanged."""
@@ -91,9 +122,15 @@ class _Adding:
         self._note_damage(known)
         return False
 
-    def job(self, source: Source, stamp: Stamp | None) -> Job[None]:
+    def job(self, source: Source, stamp: Stamp | None, *, unique: bool) -> Job[None]:
+        """A file whose size is `unique` is surely a new content, so it need not be hashed before it is described."""
+        skimmed = None
         try:
-            [survey] = yield Step([partial(_survey, self._reader, source)], share=0.02)
+            to_skim = unique and self._sparsely
+            [survey] = yield Step([partial(survey_source, self._reader, source, to_skim=to_skim)], share=0.02)
+            if not survey.digest:
+                [skimmed] = yield Step([partial(_skim, self._reader, source, survey.facts)], share=0.9)
+                survey = replace(survey, digest=skimmed.digest)
         except Failure as failure:
             if not (isinstance(failure, NotMedia) and source.name in self._guesses):
                 self._skip(source.name, stamp, failure)
@@ -108,7 +145,7 @@ class _Adding:
         else:
             twins = self._in_hand[file.digest] = []
             try:
-                yield from self._describe(source, survey, file)
+                yield from self._describe(source, survey, file, skimmed)
             except Failure as failure:
                 for one in file, *twins:
                     self._skip(one.name, one.stamp, failure)
@@ -131,24 +168,27 @@ class _Adding:
         for file in files:
             self._note_damage(file)
 
-    def _describe(self, source: Source, survey: Survey, file: FileRow) -> Job[None]:
+    def _describe(self, source: Source, survey: Survey, file: FileRow, skimmed: Skim | None) -> Job[None]:
         known = self._catalogue.get(VideoRow, file.digest)
         slots, why = (yield from self._to_renew(source, known)) if known else (self._slots, "")
-        tasks = [partial(_describe, self._reader, source, survey, part, slots) for part in survey.parts]
-        parts = (yield Step(tasks)) if slots else []
+        if self._sparsely and not (known or skimmed) and isinstance(source, VideoFile) and is_long(survey.facts):
+            [skimmed] = yield Step([partial(_skim, self._reader, source, survey.facts)], share=0.9)
+        if skimmed:
+            self.added.costs.add(skimmed.costs)
+        described = skimmed.described if skimmed and not known else None
+        if slots and not described:
+            described = yield from describe_parts(self._reader, source, survey, slots, self.added.costs)
         if not _is_same(file.stamp, stamp_of(source)):
             raise Failure("it changed or vanished while it was being read")
         self._stale.discard(file.digest)
-        if known and not slots:
+        if described:
+            self._videos[file.digest] = described, survey.facts
+            self._files.append(file)
+            self.added.described.append(file.name)
+            self.added.renewed |= {file.name: why} if why else {}
+        elif known:
             self._videos[file.digest] = Described({}, known.seconds, known.damage), survey.facts
             self._reuse(file)
-            return
-        self._videos[file.digest] = Described.joined([described for described, _ in parts]), survey.facts
-        self._files.append(file)
-        self.added.described.append(file.name)
-        self.added.renewed |= {file.name: why} if why else {}
-        for _, costs in parts:
-            self.added.costs.add(costs)
 
     def _to_renew(self, source: Source, known: VideoRow) -> Job[tuple[list[str], str]]:
         """The slots that must describe a content of the index again, and why."""
@@ -156,8 +196,7 @@ class _Adding:
             [why] = yield Step([partial(why_outdated, self._reader, source, known.damage)], share=0.1)
             if why:
                 return self._slots, why
-        held = {row.slot for row in self._catalogue.where(DescriptionRow, digest=known.digest)}
-        lacking = [slot for slot in self._slots if slot not in held]
+        lacking = self._catalogue.lacking(known.digest, self._slots)
         return lacking, f"the index had no detectors.{' or detectors.'.join(lacking)} for it"
 
     def _reuse(self, file: FileRow) -> None:
@@ -192,8 +231,8 @@ def _is_same(a: Stamp | None, b: Stamp | None) -> bool:
     return (a or ())[:2] == (b or ())[:2]
 
 
-def _survey(reader: Shared[Reader], source: Source) -> Survey:
-    return reader.value.survey(source)
+def _skim(reader: Shared[Reader], video: Source, facts: Facts) -> Skim:
+    return skim(reader.value, cast("VideoFile", video), facts)
 
 
 def _describe(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
@@ -23,16 +24,19 @@ from msvsm.index.rows import FileRow
 from msvsm.index.settings import refuse_if_different, stored_config
 from msvsm.index.snapshot import SnapshotHandle
 from msvsm.index.writer import open_writer
-from msvsm.library import adding, searching
+from msvsm.library import adding, completing, searching
 from msvsm.library.manifest import Columns, catalogued, read_manifest, store_columns
 from msvsm.library.results import Examination, Matches
 from msvsm.media import Facts
+from msvsm.media.clips import WHOLE
 from msvsm.media.files import InputsOrData, StrPath, find, listed
 from msvsm.media.spooling import spooled
 from msvsm.records import Problem
 from msvsm.work.jobs import Progress, Shared, Workers
 
 ConfigLike = Config | StrPath | None
+
+_COMPLETING = threading.Lock()  # an index has one writer, and any number of threads may search it
 
 
 class Index:
@@ -83,11 +87,18 @@ class Index:
         self.workers.__exit__()
 
     def add(
-        self, paths: InputsOrData = (), *, exclude: Sequence[str] = (), manifest: StrPath | None = None
+        self,
+        paths: InputsOrData = (),
+        *,
+        exclude: Sequence[str] = (),
+        manifest: StrPath | None = None,
+        sparsely: bool = False,
     ) -> adding.Added:
         """Describe the new and changed files among files and folders. A `Source` goes in under its own name.
 
         `manifest` is a table of further files, with a `path` and any other columns, such as the user's own `id`.
+        With `sparsely`, long files are described only as far as `dedupe` needs at first. Without, all such
+        descriptions in the index are completed.
         """
         columns = {} if manifest is None else read_manifest(manifest)
         with spooled(paths) as given:
@@ -96,9 +107,29 @@ class Index:
                 writer.check_segments()
                 before = writer.catalogue.catalogued()
                 try:
-                    return adding.add(selection, writer, self._reader(writer.config), self.workers)
+                    with self:
+                        reader = self._reader(writer.config)
+                        added = adding.add(selection, writer, reader, self.workers, sparsely=sparsely)
+                        return added if sparsely else completing.after_adding(added, writer, reader, self.workers)
                 finally:  # what a stopped run has committed can be searched, so it needs its ids
                     store_columns(writer, columns, before)
+
+    def describe_further(self, wanted: completing.Wanted, stage: str) -> dict[str, str]:
+        """Describe more of some sparse videos, and call that `stage`. Returns, by digest, why any could not be read."""
+        with open_writer(self.path) as writer:
+            return completing.describe_further(wanted, writer, self._reader(writer.config), self.workers, stage)
+
+    def complete(self) -> list[Problem]:
+        """Describe in full what `dedupe` left sparse, as a search needs. Returns a problem for each that stays so."""
+        problems = []
+        with _COMPLETING:
+            for path, names in _sparse(self.snapshot_handle()).items():
+                try:
+                    causes = self._at(path).describe_further(dict.fromkeys(names, (WHOLE,)), completing.STAGE)
+                except StorageError as error:  # it is read-only or in use, and may still be searched
+                    causes = dict.fromkeys(names, str(error))
+                problems += [completing.still_sparse(names[digest], cause) for digest, cause in causes.items()]
+        return sorted(problems, key=lambda problem: problem.path)
 
     def add_described(self, videos: Mapping[str, Described]) -> None:
         """Store descriptions that were made elsewhere, by name, in one commit."""
@@ -141,10 +172,12 @@ class Index:
 
         `among` restricts a query, by name, to some references. With `itself`, a query may match its own file.
         """
-        handle = self.snapshot_handle()
+        self.snapshot_handle()  # an index that is absent or does not fit is refused before a pipe is read
         with spooled(queries) as given, self, self.ignoring(ignore) as ignored:
-            search = searching.Search(self.reader(**acceptance), handle, ignored, trace, itself, best)
+            reader, incomplete = self.reader(**acceptance), self.complete()
+            search = searching.Search(reader, self.snapshot_handle(), ignored, trace, itself, best)
             found = searching.examine_sources(find(given, exclude, pictures=True), search, self.workers, among or {})
+        found.problems += incomplete
         if found.matches and (columns := self.columns()):
             found.matches = [catalogued(match, columns) for match in found.matches]
         return found
@@ -204,8 +237,7 @@ class Index:
             yield None
             return
         with scratch_folder() as folder:
-            index = copy(self)
-            index.paths, index._latest = (folder,), None
+            index = self._at(folder)
             raise_if_skipped(index.add(clips).problems)
             yield index.snapshot_handle()
 
@@ -213,6 +245,12 @@ class Index:
         """What workers read queries with. Its configuration is the index's, but for what it accepts."""
         given = {name: value for name, value in acceptance.items() if value is not None}
         return Shared(self._reader(self.config.with_search(**given)))
+
+    def _at(self, folder: Path) -> Index:
+        """Another folder, with this index's configuration and workers."""
+        index = copy(self)
+        index.paths, index._latest = (folder,), None
+        return index
 
     def _reader(self, config: Config) -> Reader:
         return Reader(config, self._cache, self.workers.patience)
@@ -226,6 +264,17 @@ def _columns(handle: SnapshotHandle) -> dict[str, Columns]:
         with open_catalogue(path) as catalogue:
             columns |= {file.name: file.columns for file in catalogue.catalogued() if file.name not in columns}
     return columns
+
+
+@lru_cache(maxsize=1)
+def _sparse(handle: SnapshotHandle) -> dict[Path, dict[str, str]]:
+    """For each folder that has sparse videos, a name for each of their digests."""
+    found = {}
+    for path in handle.folders:
+        with open_catalogue(path) as catalogue, catalogue.transaction():
+            if digests := catalogue.sparse():
+                found[path] = {one: min(file.name for file in catalogue.where(FileRow, digest=one)) for one in digests}
+    return found
 
 
 @contextmanager

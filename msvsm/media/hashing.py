@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import io
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 _BLOCK = 1 << 20
-_LONGEST_SKIP = 16 << 20  # bytes that a demuxer may pass over and have read for it; further off it is looking at a table
+_LONGEST_SKIP = 16 << 20  # bytes that a demuxer may pass over and have read for it; further off it looks at a table
 
 
 class HashingFile:
@@ -18,7 +19,7 @@ class HashingFile:
         self._path, self._hash, self._hashed = path, hashlib.sha256(), 0
 
     def open(self) -> BinaryIO:
-        return _Tapped(self._path, self)
+        return cast("BinaryIO", _Tapped(self._path.open("rb"), self._read))
 
     def hexdigest(self) -> str:
         """That of the whole file. Whatever has not come up is read now."""
@@ -28,22 +29,38 @@ class HashingFile:
                 pass
         return self._hash.hexdigest()
 
-    def _read(self, file: io.FileIO, size: int) -> bytes:
+    def _read(self, file: BinaryIO, size: int) -> bytes:
         position = file.tell()
-        start = self._hashed if 0 < position - self._hashed <= _LONGEST_SKIP else position
-        if start < position:
-            file.seek(start)
-        data = io.FileIO.read(file, position - start + size)
-        if start <= self._hashed < start + len(data):
-            self._hash.update(memoryview(data)[self._hashed - start :])
-            self._hashed = start + len(data)
-        return data[position - start :]
+        if 0 < position - self._hashed <= _LONGEST_SKIP:
+            self._take(file.seek(self._hashed), file.read(position - self._hashed))
+            file.seek(position)
+        self._take(position, data := file.read(size))
+        return data
+
+    def _take(self, position: int, data: bytes) -> None:
+        if position <= self._hashed < position + len(data):
+            self._hash.update(data[self._hashed - position :])
+            self._hashed = position + len(data)
 
 
-class _Tapped(io.FileIO):
-    def __init__(self, path: Path, hashing: HashingFile) -> None:
-        super().__init__(path)
-        self._hashing = hashing
+class _Tapped(io.RawIOBase):
+    """An open file that is read through a function."""
 
-    def read(self, size: int | None = _BLOCK, /) -> bytes:
-        return self._hashing._read(self, size or 0)
+    def __init__(self, file: BinaryIO, read: Callable[[BinaryIO, int], bytes]) -> None:
+        self._file, self._read, self.name = file, read, file.name  # FFmpeg tells some formats by the name's ending
+
+    def read(self, size: int = -1, /) -> bytes:
+        return self._read(self._file, size)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

@@ -20,6 +20,7 @@ from msvsm.media.clips import Clip
 from msvsm.media.clock import Clock
 from msvsm.media.damage import HARMLESS_PACKETS, Damage
 from msvsm.media.picture import PictureDecoder
+from msvsm.media.sampler import PictureTrack
 from msvsm.media.sections import SECTIONS, sections
 from msvsm.media.sound import SoundDecoder
 from msvsm.media.streams import Programme
@@ -46,11 +47,11 @@ class Playback:
         container: InputContainer,
         tracks: Tracks,
         start: float,
-        picture_decoder: Callable[..., PictureDecoder] = PictureDecoder,
-        open_file: containers.Opener | None = None,
+        picture_decoder: Callable[[av.VideoStream, PictureTrack, float, bool], PictureDecoder],
+        open_file: containers.Opener,
     ) -> None:
         self._name, self._container, self._tracks, self._start = name, container, tracks, start
-        self._picture_decoder, self._open_file = picture_decoder, open_file or (lambda: path.open("rb"))
+        self._picture_decoder, self._open_file = picture_decoder, open_file
         self._format = container.format.name
         self._is_stream = containers.is_stream(container)
         self._damage = Damage(path, self._format)
@@ -142,7 +143,7 @@ class Playback:
         for number, picture in zip(count(1), pictures):
             if picture.codec_context:
                 origin = clocks[picture.index].origin
-                decoders[picture.index] = self._picture_decoder(picture, tracks.pictures[number], origin, exact=exact)
+                decoders[picture.index] = self._picture_decoder(picture, tracks.pictures[number], origin, exact)
         for number, sound in zip(count(1), sounds):
             if sound.codec_context:
                 decoders[sound.index] = SoundDecoder(sound, tracks.sounds[number], clocks[sound.index].origin)

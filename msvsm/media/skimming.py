@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import BinaryIO
 
-import av
+import numpy as np
+from av import Packet, VideoStream
 
 from msvsm.media import container as containers
-from msvsm.media.clips import Clip
+from msvsm.media.clips import WHOLE, Clip, Needs
 from msvsm.media.hashing import HashingFile
 from msvsm.media.picture import PictureDecoder
-from msvsm.media.playback import Playback
 from msvsm.media.sampler import PictureTrack
 from msvsm.media.streams import end_of
-from msvsm.media.tracks import Tracks
 from msvsm.media.video import VideoFile
-from msvsm.records import Span
+from msvsm.records import Span, united
 
 LONGEST_GAP = 13.0
-"""The most seconds that go undecoded. Encoders put a key frame every 250 or 300 frames unless they are told otherwise."""
+"""The most seconds that go undecoded. By default, encoders put a key frame in every 250 or 300 frames."""
 _KEY_SPACING, _KEY_BURST = 4.0, 4  # seconds for each key frame that is decoded, and how many may be saved up
 _CLOSEST_KEYS = 1.0  # seconds
 _REORDERING = 1.0  # seconds by which a frame may be stored out of its turn
@@ -42,37 +42,52 @@ class SkimmedFile(VideoFile):
         with containers.failing_as(self.name):
             return self._file.hexdigest()
 
-    def play(self, tracks: Tracks, start: float = 0.0) -> Iterator[dict[str, Clip]]:
-        with containers.opened(self.path, self.name, self._file.open) as container:
-            decoder = partial(_KeyFrameDecoder, probes=self._probes)
-            yield from Playback(self.path, self.name, container, tracks, start, decoder, self._file.open).clips()
+    def _open(self) -> BinaryIO:
+        return self._file.open()
+
+    def _picture_decoder(self, stream: VideoStream, track: PictureTrack, origin: float, exact: bool) -> PictureDecoder:
+        return _KeyFrameDecoder(stream, track, origin, exact=exact, probes=self._probes)
 
 
 class StretchesOfFile(VideoFile):
-    """A file that gives all frames in `stretches`, and only such others as have to be decoded on the way."""
+    """A file that gives only the picture in `stretches`, which are in order. Unless `seekable`, it is read once."""
 
-    def __init__(self, video: VideoFile, stretches: Sequence[Span]) -> None:
+    def __init__(self, video: VideoFile, stretches: Sequence[Span], *, seekable: bool) -> None:
         super().__init__(video.path, video.name)
         self._stretches = stretches
+        self._readings = united(stretches, across=LONGEST_GAP) if seekable else [Span(0.0, stretches[-1].end)]
 
-    def play(self, tracks: Tracks, start: float = 0.0) -> Iterator[dict[str, Clip]]:
-        with containers.opened(self.path, self.name) as container:
-            decoder = partial(_StretchDecoder, stretches=self._stretches)
-            yield from Playback(self.path, self.name, container, tracks, start, decoder).clips()
+    def clips(self, needs: Mapping[str, Needs], part: Span = WHOLE, overlap: float = 0.0) -> Iterator[dict[str, Clip]]:
+        for reading in (one.clipped(part) for one in self._readings if one.overlap(part)):
+            for clips in super().clips(needs, reading, overlap):
+                span = next(iter(clips.values())).span
+                inside = [one.clipped(span) for one in self._stretches if one.overlap(span)]
+                # An empty clip tells the watchdog that the reading goes on.
+                for own in inside or [Span(span.end, span.end)]:
+                    yield {key: _cut(clip, own) for key, clip in clips.items()}
+
+    def _picture_decoder(self, stream: VideoStream, track: PictureTrack, origin: float, exact: bool) -> PictureDecoder:
+        return _StretchDecoder(stream, track, origin, exact=exact, stretches=self._stretches)
+
+
+def _cut(clip: Clip, span: Span) -> Clip:
+    kept = slice(*np.searchsorted(clip.times, span))
+    others = {number: _cut(one, span) for number, one in clip.other_tracks.items()}
+    return replace(clip, span=span, times=clip.times[kept], frames=clip.frames[kept], other_tracks=others)
 
 
 class _LazyDecoder(PictureDecoder):
     """Holds packets back. The next key frame makes them needless, unless they have been wanted before it comes."""
 
-    def __init__(self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool) -> None:
+    def __init__(self, stream: VideoStream, track: PictureTrack, origin: float, *, exact: bool) -> None:
         super().__init__(stream, track, origin, exact=exact)
-        self._held: deque[tuple[float, av.Packet]] = deque()
+        self._held: deque[tuple[float, Packet]] = deque()
         self._tick = float(stream.time_base or 0)
         self._time = 0.0  # of the latest packet
         self._decoded_to = track.reached
         self._running = False  # whether the codec may have frames in hand
 
-    def feed(self, packet: av.Packet) -> None:
+    def feed(self, packet: Packet) -> None:
         if not packet.size:
             super().feed(packet)
             return
@@ -103,7 +118,7 @@ class _LazyDecoder(PictureDecoder):
 
 class _KeyFrameDecoder(_LazyDecoder):
     def __init__(
-        self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool, probes: Sequence[float]
+        self, stream: VideoStream, track: PictureTrack, origin: float, *, exact: bool, probes: Sequence[float]
     ) -> None:
         super().__init__(stream, track, origin, exact=exact)
         self._probes, self._probing_until = deque(probes), -math.inf
@@ -124,7 +139,7 @@ class _KeyFrameDecoder(_LazyDecoder):
 
 class _StretchDecoder(_LazyDecoder):
     def __init__(
-        self, stream: av.VideoStream, track: PictureTrack, origin: float, *, exact: bool, stretches: Sequence[Span]
+        self, stream: VideoStream, track: PictureTrack, origin: float, *, exact: bool, stretches: Sequence[Span]
     ) -> None:
         super().__init__(stream, track, origin, exact=exact)
         self._stretches = deque(stretch.padded(_REORDERING) for stretch in sorted(stretches))

@@ -8,11 +8,16 @@ import os
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
+
+from av import VideoStream
 
 from msvsm.media import container as containers
 from msvsm.media import kinds, streams
 from msvsm.media.clips import CLIP_SECONDS, WHOLE, Clip, Facts, Needs, Source
+from msvsm.media.picture import PictureDecoder
 from msvsm.media.playback import Playback
+from msvsm.media.sampler import PictureTrack
 from msvsm.media.tracks import Tracks
 from msvsm.records import Span
 
@@ -68,6 +73,15 @@ class VideoFile(Source):
 
             yield from animation.clips(self.path, self.name, tracks)
             return
-        with containers.opened(self.path, self.name) as container:
+        with containers.opened(self.path, self.name, self._open) as container:
             streams.facts_of(container, self.name)  # refuses what cannot be played
-            yield from Playback(self.path, self.name, container, tracks, start).clips()
+            yield from Playback(
+                self.path, self.name, container, tracks, start, self._picture_decoder, self._open
+            ).clips()
+
+    def _open(self) -> BinaryIO:
+        """The file's bytes, for playing."""
+        return self.path.open("rb")
+
+    def _picture_decoder(self, stream: VideoStream, track: PictureTrack, origin: float, exact: bool) -> PictureDecoder:
+        return PictureDecoder(stream, track, origin, exact=exact)
