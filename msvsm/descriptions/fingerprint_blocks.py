@@ -20,6 +20,7 @@ from msvsm.records import Span
 Words = NDArray[np.uint32]
 
 BLOCK = 8  # frames a sample. Times and lookup entries are kept only for each block's first
+_STRIDE = 2  # frames for each that is transformed
 _PITCH_STEP = (2000 / 300) ** (1 / 99)  # a third of a band, or about 2%
 
 
@@ -48,7 +49,7 @@ class BlockDescriber(Describer):
     """Steps of 2% by which a query's pitch may be raised or lowered."""
 
     def needs(self) -> Needs:
-        return Needs(sound=True, margin=fingerprint.MARGIN_SECONDS + BLOCK * STEP_SECONDS)
+        return Needs(sound=True, margin=fingerprint.MARGIN_SECONDS + (BLOCK + 2 * _STRIDE) * STEP_SECONDS)
 
     def describe(self, clip: Clip) -> Description:
         times, change = _differences(clip, [1.0])
@@ -71,5 +72,7 @@ def _differences(clip: Clip, pitches: Sequence[float] | Floats) -> tuple[Floats,
     """The blocks that start in the clip: their times, and `fingerprint.differences` by block, frame and pitch."""
     seconds = BLOCK * STEP_SECONDS
     whole_blocks = Span(*(math.ceil(time / seconds - 1e-6) * seconds for time in clip.span))
-    times, change = fingerprint.differences(replace(clip, span=whole_blocks), fingerprint.quick_spectrum, list(pitches))
+    times, change = fingerprint.differences(
+        replace(clip, span=whole_blocks), fingerprint.quick_spectrum, list(pitches), _STRIDE
+    )
     return times[::BLOCK], change.reshape(-1, BLOCK, len(pitches), BITS)

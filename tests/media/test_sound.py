@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from footage import RATE, tune, write_tracks
-from msvsm.media import SOUND_RATE, Needs, VideoFile
+from msvsm.descriptions import fingerprint
+from msvsm.media import SOUND_RATE, Clip, Needs, VideoFile
+from msvsm.records import Span
 
 SPEECH, DUB, MUSIC = (tune(seed, 0, 8) for seed in (1, 2, 3))
 QUIET = np.zeros_like(SPEECH)
@@ -56,3 +58,14 @@ def test_a_track_without_a_decoder_is_named_and_the_others_are_used(tmp_path):
     clip = clip_of(path)
     assert clip.damage == "sound track 1 was left out: msvsm has no decoder for it"
     assert likeness(clip.tracks[2].sound, DUB) > 0.97
+
+
+@pytest.mark.parametrize("start", [0.0, 1.37])
+def test_interpolated_frames_give_nearly_the_bits_of_transformed_ones(start):
+    sound = tune(1, 0, 3) + np.random.default_rng(0).normal(0, 0.01, 3 * RATE).astype(np.float32)
+    clip = Clip("", Span(start, 5), sound=sound)
+    (times, exact), (same, quick) = (
+        fingerprint.differences(clip, fingerprint.quick_spectrum, stride=n) for n in (1, 2)
+    )
+    assert (times == same).all()
+    assert np.mean((exact > 0) != (quick > 0)) < 0.005
