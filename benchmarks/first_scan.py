@@ -48,14 +48,17 @@ def recall(inputs: Inputs, clips: Path | None = None) -> None:
     columns = "Copies", "Found from full descriptions", "Found by a first scan", "Of the files, described in full"
     print_header(f"What a first scan finds, in films made of {clips.name}", "Copy", *columns)
     with (
-            TemporaryDirectory() as full, TemporaryDirectory() as skimmed,
-            patch.object(sparse, "LEAST_WORK", 0), patch.object(screening, "SMALL_LIBRARY", 0)):
-            Index(full, jobs=0).add(films)
-            Index(skimmed, jobs=0).add(films, sparsely=True)
-            for name, scans in cases.items():
-                whole = [_scan(full, films, copies, sparsely=False)[0] for copies in scans]
-                found, shares = zip(*(_scan(skimmed, films, copies, sparsely=True) for copies in scans), strict=True)
-                print_row(name, len(films) * len(scans), sum(whole), sum(found), sum(shares) / len(scans))
+        TemporaryDirectory() as full,
+        TemporaryDirectory() as skimmed,
+        patch.object(sparse, "LEAST_WORK", 0),
+        patch.object(screening, "SMALL_LIBRARY", 0),
+    ):
+        Index(full, jobs=0).add(films)
+        Index(skimmed, jobs=0).add(films, sparsely=True)
+        for name, scans in cases.items():
+            whole = [_scan(full, films, copies, sparsely=False)[0] for copies in scans]
+            found, shares = zip(*(_scan(skimmed, films, copies, sparsely=True) for copies in scans), strict=True)
+            print_row(name, len(films) * len(scans), sum(whole), sum(found), sum(shares) / len(scans))
 
 
 def _scan(start: str, films: Sequence[Path], copies: Sequence[Path], *, sparsely: bool) -> tuple[int, float]:

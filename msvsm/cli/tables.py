@@ -60,6 +60,7 @@ def print_info(info: Info) -> None:
         ["Size", f"{wording.size(info.bytes)} in {counted(info.segments, 'segment')}"],
         ["Configuration", printable(info.config)],
         ["Format", str(info.format)],
+        *[["Sparse", f"{info.sparse:,}, which `msvsm index` or the next search completes"]] * bool(info.sparse),
     ]
     print_columns(rows, indent="")
 

@@ -15,6 +15,7 @@ from msvsm.descriptions.described import Described, Window
 from msvsm.errors import NotMediaError
 from msvsm.media import Facts, Source, VideoFile
 from msvsm.media.files import stamp_of
+from msvsm.media.video import parts_of
 from msvsm.records import Costs, Span
 from msvsm.work.watchdog import Watched
 
@@ -47,7 +48,8 @@ class Reader:
         if key and self.cache and (kept := self.cache.get(key)):
             return Survey(kept["digest"], Facts.from_json(kept["facts"]), [Span(*part) for part in kept["parts"]])
         watched = Watched(source, self.patience)
-        facts, parts = watched.facts(), watched.parts()
+        facts = watched.facts()
+        parts = parts_of(facts) if isinstance(source, VideoFile) else watched.parts()  # which would open it again
         survey = Survey(watched.digest() if hashed or self.cache else "", facts, parts)
         if key and self.cache:
             self.cache.put(key, asdict(survey))

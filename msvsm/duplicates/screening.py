@@ -28,6 +28,7 @@ _REACH, _GROWTH = 24.0, 3  # seconds that then are, and how many times more in e
 _MOST = 1 / 3  # of a video; in place of more, all of it is described
 _MOST_SAMPLES = 0.6  # a second; a skim that took more had to decode the file, as will any reading of a stretch
 _SLIVER = 1.5  # seconds
+_SHORT = 3 * LONGEST_GAP
 _HELD = 0.5  # of a clip, that explains where it is from
 
 
@@ -61,7 +62,7 @@ class Screen:
         return self._describe_needed() or self._rule_out_short_clips(overlaps, asked)
 
     def _look_up(self, digests: Iterable[str], detail: Detail) -> None:
-        """Follow every strong lead. From sparse descriptions, also the best faint one into each video."""
+        """Follow every strong lead. At first, also the best faint one of each short video, which has few chances of any."""
         handle, faint = self._index.snapshot_handle(), dict[str, Lead]()
         handles = (replace(handle, incomplete=one) for one in (detail, Detail.SPARSE))
         find = partial(find_leads, Shared(self._index.config), *handles, Shared(frozenset(self._sparse)))
@@ -76,8 +77,8 @@ class Screen:
                 if lead.strength >= STRONG:
                     self._follow(lead)
                 elif detail is Detail.SPARSE:
-                    shorter = min(lead.video, lead.other, key=lambda one: (self._videos[one].seconds, one))
-                    faint[shorter] = max(lead, faint.get(shorter, lead))
+                    for short in (one for one in (lead.video, lead.other) if self._videos[one].seconds < _SHORT):
+                        faint[short] = max(lead, faint.get(short, lead))
 
         self._index.workers.run("Looking for candidates", [(self._videos[one].seconds, job(one)) for one in digests])
         for lead in faint.values():

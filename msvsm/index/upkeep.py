@@ -30,6 +30,7 @@ class Info:
     segments: int
     config: str
     format: int
+    sparse: int = 0  # contents that `dedupe` has described only sparsely
 
 
 @dataclass
@@ -46,9 +47,10 @@ def info(folder: Path) -> Info:
         name = stored_config(catalogue).name
         with catalogue.transaction():
             rows, (videos, seconds) = catalogue.all(SegmentRow), catalogue.totals()
+            sparse = len(catalogue.sparse())
         sizes = {row.file: row.size for row in rows}
         size = (folder / CATALOGUE).stat().st_size + sum(sizes.values())
-    return Info(videos, seconds, size, len(sizes), name, catalogue.format)
+    return Info(videos, seconds, size, len(sizes), name, catalogue.format, sparse)
 
 
 def check(folder: Path) -> list[Problem]:

@@ -49,14 +49,14 @@ class Damage:
         before, expected = self._latest.get(index, (position, stamp))
         self._latest[index] = position, stamp + seconds
         gap = stamp - expected if stamp - expected > max(_LEAST_GAP, 2 * seconds) else 0.0
-        if not isinstance(packet.stream, av.VideoStream | av.AudioStream):
+        if not (gap or self._is_transport) or not isinstance(packet.stream, av.VideoStream | av.AudioStream):
             return None
         if self._is_transport:
             if gap and self._since_flagged < _RECENT_PACKETS and gap < 60:  # a longer one is a join
                 return gap
             suspect = gap or packet.is_corrupt
             return gap if suspect and self._has_zeros(before, position + 2 * packet.size * packet.is_corrupt) else None
-        if not gap or self._skipped_to <= before:
+        if self._skipped_to <= before:
             return None
         transparent = "alpha_mode" in map(str.lower, packet.stream.metadata)  # transparency lies between the packets
         return gap if (self._wastes_no_bytes and not transparent) or self._has_zeros(before, position) else None
@@ -104,10 +104,11 @@ class Damage:
 
     def _follow(self, packet: av.Packet) -> None:
         self._since_flagged = 0 if packet.is_corrupt else self._since_flagged + 1
-        if packet.pos is not None and packet.pos != self._position:  # packets that were stored together share one
-            if self._position is not None and packet.pos - self._accounted > _LEAST_SKIP:
-                self._skipped_to = packet.pos
-            self._position = self._accounted = packet.pos
+        position = packet.pos
+        if position is not None and position != self._position:  # packets that were stored together share one
+            if self._position is not None and position - self._accounted > _LEAST_SKIP:
+                self._skipped_to = position
+            self._position = self._accounted = position
         self._accounted += packet.size
 
     def _has_zeros(self, first: int, last: int) -> bool:

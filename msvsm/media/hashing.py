@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 _BLOCK = 1 << 20
-_LONGEST_SKIP = 16 << 20  # bytes that a demuxer may pass over and have read for it; further off it looks at a table
+_LONGEST_SKIP = 1 / 32  # of a file, that a demuxer may pass over and have read for it; further off it looks at a table
 
 
 class HashingFile:
@@ -17,8 +17,10 @@ class HashingFile:
 
     def __init__(self, path: Path) -> None:
         self._path, self._hash, self._hashed = path, hashlib.sha256(), 0
+        self._longest_skip = 0.0
 
     def open(self) -> BinaryIO:
+        self._longest_skip = min(_LONGEST_SKIP * self._path.stat().st_size, 16 * _BLOCK)
         return cast("BinaryIO", _Tapped(self._path.open("rb"), self._read))
 
     def hexdigest(self) -> str:
@@ -31,7 +33,7 @@ class HashingFile:
 
     def _read(self, file: BinaryIO, size: int) -> bytes:
         position = file.tell()
-        if 0 < position - self._hashed <= _LONGEST_SKIP:
+        if 0 < position - self._hashed <= self._longest_skip:
             self._take(file.seek(self._hashed), file.read(position - self._hashed))
             file.seek(position)
         self._take(position, data := file.read(size))

@@ -25,7 +25,8 @@ def mixed_down(frame: av.AudioFrame) -> tuple[Sound, bool]:
     stored = frame.to_ndarray()
     channels: np.ndarray = stored if frame.format.is_planar else stored.reshape(-1, frame.layout.nb_channels).T
     if stored.dtype.kind == "f":
-        channels = np.nan_to_num(channels.astype(np.float32, copy=False), posinf=0, neginf=0)
+        channels = channels.astype(np.float32, copy=False)
+        channels = channels if np.isfinite(channels).all() else np.nan_to_num(channels, posinf=0, neginf=0)
     else:
         full_scale = np.float32(1 << (8 * stored.itemsize - 1))
         channels = channels.astype(np.float32, order="C") / full_scale - np.float32(stored.dtype.kind == "u")

@@ -28,7 +28,7 @@ class PictureDecoder:
         self.started = False
         self._renderer = Renderer(float(stream.sample_aspect_ratio or 1))
         self._frame_seconds = 1 / frame_rate(stream)
-        self._expected = 0.0
+        self._tick, self._expected = float(stream.time_base or 0), 0.0
         # AVI stores no presentation times: frames leave the decoder in order, under shuffled stamps.
         self._by_decoding_order = stream.container.format.name == "avi"
         self._delay: float | None = None
@@ -45,8 +45,7 @@ class PictureDecoder:
         self.stream.codec_context.skip_frame = "NONREF" if self._skips and self._may_skip(packet) else "DEFAULT"
         self._held_back += not self.started and self.stream.codec_context.has_b_frames
         for frame in self.stream.decode(packet):
-            seconds = frame.duration * float(frame.time_base) if frame.duration and frame.time_base else 0.0
-            seconds, stamp = seconds or self._frame_seconds, self._stamp(frame)
+            seconds, stamp = (frame.duration or 0) * self._tick or self._frame_seconds, self._stamp(frame)
             time = self._expected if stamp is None else stamp - self._origin
             self._expected, self.started = time + seconds, True
             if self._expected > MAX_SECONDS:  # the reading is about to be refused, and holding a frame so long is slow
@@ -56,9 +55,9 @@ class PictureDecoder:
 
     def _may_skip(self, packet: av.Packet) -> bool:
         """Only frames that are shown before one already decoded, so that skipping never leaves a long gap."""
-        if packet.pts is None or packet.time_base is None:
+        if packet.pts is None or not self._tick:
             return False
-        stamp = packet.pts * float(packet.time_base)
+        stamp = packet.pts * self._tick
         if stamp > self._latest_stamp or packet.is_keyframe:
             self._short_run = stamp - self._latest_stamp <= _LONGEST_SKIP
             self._latest_stamp = stamp

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -101,11 +100,13 @@ class Playback:
         decoders = self._decoders_of(programmes, clocks)
         # A decoder is handed stamps that run straight on from the origin that its clock had at first.
         origins = {index: clock.origin for index, clock in clocks.items()}
-        failures = Counter[int]()
+        ticks = {stream.index: float(stream.time_base or 0) for stream in container.streams}
+        undecodable = {index for index in clocks if not container.streams[index].codec_context}
+        failures = dict.fromkeys(decoders, 0)
         for number, packet in enumerate(self._packets(container)):
             index = packet.stream_index
-            time = self._restamp(packet, clocks.get(index), origins.get(index, self._clocks[0].origin))
-            if index in clocks and not packet.stream.codec_context:
+            time = self._restamp(packet, ticks[index], clocks.get(index), origins.get(index, self._clocks[0].origin))
+            if index in undecodable:
                 self._give_up(packet.stream, "msvsm has no decoder for it")
             if not (decoder := decoders.get(index)):
                 continue
@@ -161,9 +162,9 @@ class Playback:
                 pass
             return
 
-    def _restamp(self, packet: av.Packet, clock: Clock | None, origin: float) -> float:
-        """Close up any jump before the packet, note any hole, and return the packet's time."""
-        ticks, tick = packet.pts if packet.dts is None else packet.dts, float(packet.time_base or 0)
+    def _restamp(self, packet: av.Packet, tick: float, clock: Clock | None, origin: float) -> float:
+        """Close up any jump before the packet, note any hole, and return its time. Its stamps count `tick` seconds."""
+        ticks = packet.pts if packet.dts is None else packet.dts
         if ticks is None or not tick:
             return self._demuxed
         stamp, seconds = ticks * tick, (packet.duration or 0) * tick

@@ -82,7 +82,6 @@ class _LazyDecoder(PictureDecoder):
     def __init__(self, stream: VideoStream, track: PictureTrack, origin: float, *, exact: bool) -> None:
         super().__init__(stream, track, origin, exact=exact)
         self._held: deque[tuple[float, Packet]] = deque()
-        self._tick = float(stream.time_base or 0)
         self._time = 0.0  # of the latest packet
         self._decoded_to = track.reached
         self._running = False  # whether the codec may have frames in hand

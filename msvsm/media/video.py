@@ -24,6 +24,13 @@ from msvsm.records import Span
 _PART_SECONDS = 5 * CLIP_SECONDS
 
 
+def parts_of(facts: Facts) -> list[Span]:
+    """The ranges in which a file is read."""
+    count = round(facts.seconds / _PART_SECONDS) if facts.seekable else 1
+    edges = [0.0, *(float(n * _PART_SECONDS) for n in range(1, count)), math.inf]
+    return [Span(*pair) for pair in pairwise(edges)]
+
+
 class VideoFile(Source):
     """A media file. Opening it never opens another file or an address."""
 
@@ -53,10 +60,7 @@ class VideoFile(Source):
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def parts(self) -> list[Span]:
-        facts = self.facts()
-        count = round(facts.seconds / _PART_SECONDS) if facts.seekable else 1
-        edges = [0.0, *(float(n * _PART_SECONDS) for n in range(1, count)), math.inf]
-        return [Span(*pair) for pair in pairwise(edges)]
+        return parts_of(self.facts())
 
     def clips(self, needs: Mapping[str, Needs], part: Span = WHOLE, overlap: float = 0.0) -> Iterator[dict[str, Clip]]:
         return self.play(Tracks(self.name, needs, part, overlap), part.start)

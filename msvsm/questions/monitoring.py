@@ -13,7 +13,7 @@ from typing import IO, Unpack
 from msvsm.config import Acceptance, Config
 from msvsm.describe.windows import WINDOW_OVERLAP, describe_query
 from msvsm.descriptions.described import Window
-from msvsm.errors import MediaError
+from msvsm.errors import MediaError, StorageError
 from msvsm.library import Index
 from msvsm.library.manifest import catalogued
 from msvsm.media import Source, VideoFile
@@ -48,6 +48,8 @@ def monitor(
     Setting `stop` ends it too. A match in progress comes last. References that are added meanwhile are seen.
     """
     config = index.reader(**acceptance).value.config
+    for problem in index.complete():  # a log has no place for a warning
+        raise StorageError(f"{problem.path}: {problem.cause}")
     index.snapshot_handle().open()  # a damaged index is refused before anything is read
     stop = stop or threading.Event()
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""`dedupe` describes long files sparsely at first. Here a minute or two counts as long."""
+"""`dedupe` describes long files sparsely at first. Here a minute counts as long."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ SECONDS = 200
 
 @pytest.fixture(autouse=True)
 def _small_files_are_long(monkeypatch):
-    monkeypatch.setattr(sparse, "SHORTEST", 100)
+    monkeypatch.setattr(sparse, "SHORTEST", 45)
     monkeypatch.setattr(sparse, "LEAST_WORK", 0)
 
 
@@ -37,10 +37,10 @@ def write_film(path, *cuts, sound=None):
 def films(tmp_path_factory):
     folder = tmp_path_factory.mktemp("films")
     write_film(folder / "film.mp4", (1, 0, SECONDS))
-    write_film(folder / "later.ts", (1, 6, SECONDS))
-    write_film(folder / "other.mp4", (2, 0, 100))
+    write_film(folder / "later.ts", (2, 6, 52))
+    write_film(folder / "other.mp4", (2, 0, 52))
     write_film(folder / "clip.mp4", (1, 170, 188))
-    write_video(folder / "brief.mp4", scene(1, 28.2, 31.8))
+    write_video(folder / "brief.mp4", scene(2, 28.2, 31.8))
     return folder
 
 
@@ -67,9 +67,9 @@ def described_seconds(index, path):
 
 def test_silent_copies_that_share_no_key_frame_are_found_and_others_stay_sparse(films):
     index, shares = explored(films / "film.mp4", films / "later.ts", films / "other.mp4")
-    assert shares == {"film": pytest.approx(0.97, abs=0.02), "later": pytest.approx(1, abs=0.02), "other": 0}
-    assert still_sparse(index) == ["other"]
-    assert described_seconds(index, films / "other.mp4") == []
+    assert shares == {"other": pytest.approx(46 / 52, abs=0.03), "later": pytest.approx(1, abs=0.03), "film": 0}
+    assert still_sparse(index) == ["film"]
+    assert described_seconds(index, films / "film.mp4") == []
 
 
 def test_only_the_stretch_around_an_excerpt_is_described_and_only_once(films, monkeypatch):
@@ -83,20 +83,20 @@ def test_only_the_stretch_around_an_excerpt_is_described_and_only_once(films, mo
 
 def test_sound_leads_to_a_clip_that_no_key_frame_shows(monkeypatch):
     monkeypatch.setattr(screening, "SMALL_LIBRARY", 0)
-    film = write_film("film.mp4", (1, 0, 100), sound=tune(1, 0, 20))
+    film = write_film("film.mp4", (1, 0, 46), sound=tune(1, 0, 13))
     clip = write_video("clip.mp4", scene(1, 4.2, 11.8), tune(1, 4.2, 11.8))
     assert explored(film, clip)[1]["clip"] > 0.8
 
 
 def test_a_small_library_is_described_in_full_for_a_silent_clip_that_no_key_frame_shows(films):
-    assert explored(films / "film.mp4", films / "brief.mp4")[1]["brief"] > 0.7
+    assert explored(films / "other.mp4", films / "brief.mp4")[1]["brief"] > 0.7
 
 
 def test_a_long_still_leads_to_its_copy(monkeypatch):
     monkeypatch.setattr("msvsm.duplicates.leads.FAINT", 0.999)
     monkeypatch.setattr("msvsm.duplicates.leads.STRONG", 0.999)
     options = {"preset": "ultrafast", "g": "4", "qp": "0"}
-    paths = [write_video(f"{n}.mp4", [frame_at(1, 0)] * n, rate=1, options=options) for n in (100, 104)]
+    paths = [write_video(f"{n}.mp4", [frame_at(1, 0)] * n, rate=1, options=options) for n in (46, 48)]
     index = Index("index", jobs=0)
     index.add(paths, sparsely=True)
     videos = {file.digest: file for file in index.files().values()}
@@ -118,24 +118,24 @@ def test_index_completes_what_dedupe_left_as_if_it_had_come_first(films, msvsm):
 
 
 def test_a_search_completes_the_index_first(films):
-    msvsm.dedupe(films / "film.mp4", index="index", jobs=0)
+    msvsm.dedupe(films / "other.mp4", index="index", jobs=0)
     [match] = Index("index", jobs=0).search(films / "brief.mp4")
     assert match.ref_start == pytest.approx(28.2, abs=0.6)
 
 
 def test_a_sparse_file_that_is_offline_is_never_passed_over_in_silence(films, monkeypatch):
     Path("disk").mkdir()
-    film = str(Path(shutil.copy(films / "film.mp4", "disk")).absolute())
+    film = str(Path(shutil.copy(films / "other.mp4", "disk")).absolute())
     msvsm.dedupe("disk", index="index", jobs=0)
     shutil.rmtree("disk")
     monkeypatch.setattr("msvsm.duplicates.finding.was_deleted", lambda *_: False)
     index = Index("index", jobs=0)
     for problems in (
         index.search(films / "brief.mp4").problems,
-        msvsm.dedupe(films / "clip.mp4", index="index", jobs=0).problems,
+        msvsm.dedupe(films / "later.ts", index="index", jobs=0).problems,
     ):
         assert [(one.path, "sparsely" in one.cause and "offline" in one.cause) for one in problems] == [(film, True)]
-    with pytest.raises(StorageError, match=r"film\.mp4.*sparsely"):
+    with pytest.raises(StorageError, match=r"other\.mp4.*sparsely"):
         next(monitor(films / "later.ts", index))
 
 

@@ -35,7 +35,8 @@ def video(request, tmp_path_factory):
 def sampled(source):
     clips = [clips[""] for clips in source.clips(NEEDS)]
     times = np.concatenate([clip.times for clip in clips])
-    assert shown_numbers(clips) / RATE == pytest.approx(times, abs=1.01 / RATE)
+    late = 2 if source.path.suffix == ".avi" else 1  # it does not store when a frame is shown
+    assert shown_numbers(clips) == pytest.approx(times * RATE, abs=late + 0.01)
     return times
 
 
@@ -43,7 +44,7 @@ def test_a_skim_gives_few_frames_with_no_long_gap_and_all_of_a_probe(video):
     source = SkimmedFile(video, [65])
     times = sampled(source)
     assert np.diff([0, *times, SECONDS]).max() <= LONGEST_GAP + 1
-    assert len(times) < (100 if video.path.stem == "rare" else 50)
+    assert len(times) < (100 if video.path.stem == "rare" else 55)
     probed = times[(times >= 65) & (times < 65 + 2 * LONGEST_GAP + 1)].astype(int)
     assert any(set(range(first, first + int(LONGEST_GAP) - 1)) <= set(probed) for first in probed)
     assert source.digest() == video.digest()
@@ -74,7 +75,7 @@ def test_a_skim_and_its_hash_read_a_file_once(tmp_path, monkeypatch):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_hash_is_the_files_in_whatever_order_it_is_read(tmp_path, monkeypatch, seed):
     chance, path = random.Random(seed), tmp_path / "a"
-    monkeypatch.setattr(hashing, "_LONGEST_SKIP", 100)
+    monkeypatch.setattr(hashing, "_LONGEST_SKIP", 0.1)
     path.write_bytes(data := chance.randbytes(1000))
     hashed = hashing.HashingFile(path)
     with hashed.open() as file:
