@@ -58,8 +58,8 @@ def differences(
     energy = _energies(clip, spectrum, tuple(pitches), frames, stride * HOP)
     slopes = -np.diff(energy, axis=2).reshape(len(frames), -1)
     wanted = slice(first - 1 - before * stride, last - before * stride)
-    slopes = (weights @ sliding_window_view(slopes, taps, axis=0).swapaxes(1, 2)).reshape(-1, len(pitches), BITS)
-    change = np.diff(slopes[wanted], axis=0)
+    filled = (weights @ sliding_window_view(slopes, taps, axis=0).swapaxes(1, 2)).reshape(-1, len(pitches), BITS)
+    change = np.diff(filled[wanted], axis=0)
     nearest = (np.arange(first, last) + stride // 2) // stride - frames.start
     change[(energy.sum(axis=2) < _QUIETEST)[nearest]] = 0
     return np.arange(first, last, dtype=float) * STEP_SECONDS, change

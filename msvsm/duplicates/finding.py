@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msvsm.duplicates import advice
@@ -54,16 +54,17 @@ def find_duplicates(
         videos, asked = {file.digest: file for file in files.values()}, {file.digest for file in chosen}
         explorer = Explorer(index, videos, ignored, min_score)
         met = explorer.explore(asked)
+        problems += _failed(files.values(), explorer.failures)
+        if any(videos[digest].sparse for digest in met):  # a full reading may have found damage
+            files |= {name: now for name, now in index.files().items() if name in files and now.digest in videos}
+            damaged = (files[one.name] for one in chosen if files[one.name].damage != one.damage)
+            problems += [Problem(file.name, file.damage, partly_read=True) for file in damaged]
         every = _copies((file for file in files.values() if file.digest in met), protection)
         copies = {digest: _undecided(same, decisions) for digest, same in every.items()}
         best = {digest: same[0] for digest, same in copies.items()}
         comparer = Comparer(best, videos, explorer.overlaps, index.workers)
         grouping = Grouping(best, explorer.overlaps, comparer, decisions.keeps_both)
         grouping.choose()
-    failed = (file for file in files.values() if file.digest in explorer.failures and not is_removed(file.name))
-    problems += [
-        Problem(one.name, explorer.failures[one.digest]) for one in failed if not was_deleted(one.name, one.device)
-    ]
     asked &= copies.keys()
     keepers, comparisons = grouping.keepers, comparer.comparisons
     wanted = {keepers[digest] for digest in asked}
@@ -118,6 +119,12 @@ def _indexed(index: Index, paths: Inputs | None, exclude: Sequence[str]) -> tupl
         given = [one for one in given if isinstance(one, Source) or one not in absent or os.fspath(one) in strangers]
     added = index.add(given, exclude=[*exclude, f"{REMOVED}*"], sparsely=True)
     return {*added.described, *added.reused, *added.unchanged, *offline}, added.problems
+
+
+def _failed(files: Iterable[IndexedFile], failures: Mapping[str, str]) -> list[Problem]:
+    """A problem for each name of the contents in `failures`. Nothing is missed in a file that is gone."""
+    failed = (file for file in files if file.digest in failures and not is_removed(file.name))
+    return [Problem(file.name, failures[file.digest]) for file in failed if not was_deleted(file.name, file.device)]
 
 
 def _copies(files: Iterable[IndexedFile], protection: _Protection) -> dict[str, list[Copy]]:

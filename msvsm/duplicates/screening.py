@@ -39,7 +39,7 @@ class Screen:
         self._index, self._videos, self._handle = index, videos, index.snapshot_handle()
         self._sparse = {digest for digest, video in videos.items() if video.sparse}
         self._described: dict[str, list[Span]] = {}
-        self._needed: dict[str, list[Span]] = defaultdict(list)
+        self._needed: dict[str, set[Span]] = defaultdict(set)
         self._likely: set[str] = set()  # those that need more on good evidence
         self.failures: dict[str, str] = {}
 
@@ -62,10 +62,10 @@ class Screen:
         return self._describe_needed() or self._rule_out_short_clips(overlaps, asked)
 
     def _look_up(self, digests: Iterable[str], detail: Detail) -> None:
-        """Follow every strong lead. At first, also the best faint one of each short video, which has few chances of any."""
+        """Follow every strong lead. At first, also the best faint one of each short video, which has few chances."""
         handle, faint = self._index.snapshot_handle(), dict[str, Lead]()
-        handles = (replace(handle, incomplete=one) for one in (detail, Detail.SPARSE))
-        find = partial(find_leads, Shared(self._index.config), *handles, Shared(frozenset(self._sparse)))
+        queries, others = (replace(handle, incomplete=one) for one in (detail, Detail.SPARSE))
+        find = partial(find_leads, Shared(self._index.config), queries, others, Shared(frozenset(self._sparse)))
 
         def job(digest: str) -> Job[None]:
             try:
@@ -90,14 +90,14 @@ class Screen:
 
     def _need(self, digest: str, span: Span, *, likely: bool) -> None:
         if digest in self._sparse and outside(self._around(digest, span, _MARGIN), self._known(digest), _SLIVER):
-            self._needed[digest] = united([*self._needed[digest], span.padded(0.5)])
+            self._needed[digest].add(span)
             self._likely |= {digest} if likely else set()
 
     def _describe_needed(self) -> set[str]:
         """Each new stretch is looked up in its turn, and so leads on to the rest of a copy."""
         gained, reach = set[str](), _REACH
         while self._needed:
-            needed, self._needed = self._needed, defaultdict(list)
+            needed, self._needed = self._needed, defaultdict(set)
             done = self._describe({digest: self._stretches(digest, spans, reach) for digest, spans in needed.items()})
             gained |= done
             if self._sparse:

@@ -33,6 +33,9 @@ def after_adding(added: Added, writer: Writer, reader: Reader, workers: Workers)
     added.unchanged = [name for name in added.unchanged if name not in done]
     added.renewed |= dict.fromkeys(sorted(done), "`dedupe` had described it sparsely")
     added.problems += [still_sparse(files[digest], cause) for digest, cause in sorted(failures.items())]
+    for digest, name in sorted(files.items()):
+        if (video := catalogue.get(VideoRow, digest)) and video.damage:
+            added.problems.append(Problem(name, video.damage, partly_read=True))
     return added
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
@@ -78,13 +79,14 @@ def test_only_the_stretch_around_an_excerpt_is_described_and_only_once(films, mo
     seconds = described_seconds(index, films / "film.mp4")
     assert set(range(165, 193)) <= set(seconds) <= set(range(140, SECONDS))
     monkeypatch.delattr(Index, "describe_further")
-    assert explored(films / "film.mp4", films / "clip.mp4")[1] == shares
+    videos = {file.digest: file for file in index.files().values()}
+    assert not screening.Screen(index, videos).follow_leads(videos)
 
 
 def test_sound_leads_to_a_clip_that_no_key_frame_shows(monkeypatch):
     monkeypatch.setattr(screening, "SMALL_LIBRARY", 0)
-    film = write_film("film.mp4", (1, 0, 46), sound=tune(1, 0, 13))
-    clip = write_video("clip.mp4", scene(1, 4.2, 11.8), tune(1, 4.2, 11.8))
+    film = write_film("film.mp4", (1, 0, 46), sound=tune(1, 0, 10))
+    clip = write_video("clip.mp4", scene(1, 4.2, 9), tune(1, 4.2, 9))
     assert explored(film, clip)[1]["clip"] > 0.8
 
 
@@ -120,7 +122,7 @@ def test_index_completes_what_dedupe_left_as_if_it_had_come_first(films, msvsm):
 def test_a_search_completes_the_index_first(films):
     msvsm.dedupe(films / "other.mp4", index="index", jobs=0)
     [match] = Index("index", jobs=0).search(films / "brief.mp4")
-    assert match.ref_start == pytest.approx(28.2, abs=0.6)
+    assert match.ref_start - match.query_start == pytest.approx(28.2, abs=0.2)
 
 
 def test_a_sparse_file_that_is_offline_is_never_passed_over_in_silence(films, monkeypatch):
@@ -146,6 +148,18 @@ def test_a_damaged_file_is_described_in_full(films):
     index = Index("index", jobs=0)
     [problem] = index.add("holed.ts", sparsely=True).problems
     assert (problem.partly_read, still_sparse(index)) == (True, [])
+
+
+def test_damage_that_only_shows_in_full_is_named_and_counts_against_a_copy(films):
+    data = bytearray((films / "other.mp4").read_bytes())
+    with av.open(films / "other.mp4") as container:
+        for packet in list(container.demux())[76:86]:  # past the probes, and before the last key frame
+            data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    Path("holed.mp4").write_bytes(data)
+    assert not Index("index", jobs=0).add("holed.mp4", sparsely=True).problems
+    found = msvsm.dedupe(["holed.mp4", films / "brief.mp4"], index="index", jobs=0)
+    assert [(Path(one.path).name, one.partly_read) for one in found.problems] == [("holed.mp4", True)]
+    assert [Path(path).name for path, copy in found.copies.items() if copy.partly_read] == ["holed.mp4"]
 
 
 def test_twins_are_skimmed_once(films):
