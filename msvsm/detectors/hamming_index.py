@@ -107,6 +107,11 @@ def size_of(stacks: Sequence[Stack]) -> int:
     return sum(len(stack.lookup["codes"]) for stack in stacks)
 
 
+def prefix_for(size: int) -> int:
+    """The length of prefix that suits so many codes. It may be more than `LONGEST_PREFIX`."""
+    return max(1, round(math.log2(1 + size / _BUCKET)))
+
+
 @dataclass(frozen=True)
 class Probes:
     """The prefixes that some codes ask for, in rising order: tables that are read in order stay in the cache."""
@@ -120,8 +125,7 @@ class Probes:
     @classmethod
     def of(cls, codes: Codes, weak: NDArray[np.uint8], flips: int, size: int) -> Probes:
         """For a collection of `size` codes. Up to `flips` of each code's `weak` bits are tried both ways."""
-        ideal = max(1, round(math.log2(1 + size / _BUCKET)))
-        prefix = min(LONGEST_PREFIX, ideal)
+        prefix = min(LONGEST_PREFIX, prefix_for(size))
         rest = np.uint64((1 << 64 - prefix) - 1)
         keys = [codes & ~rest | np.arange(len(codes), dtype=np.uint64)]
         for bits in _first_within(weak, prefix, flips):
@@ -129,7 +133,7 @@ class Probes:
         every = np.concatenate(keys)
         every.sort()
         asked = (every & rest).view(np.int64)
-        return cls(codes, asked, every & ~rest | (codes & rest).take(asked), prefix, 1 << ideal - prefix)
+        return cls(codes, asked, every & ~rest | (codes & rest).take(asked), prefix, 1 << prefix_for(size) - prefix)
 
     def __getitem__(self, which: slice | np.ndarray) -> Probes:
         return replace(self, asked=self.asked[which], values=self.values[which])

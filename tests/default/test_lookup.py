@@ -13,7 +13,7 @@ from footage import RATE, scene, tune
 from msvsm.descriptions.shares import SharedStacks
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Stack
-from msvsm.detectors.hamming_index import Probes
+from msvsm.detectors.hamming_index import Neighbours, Probes
 from msvsm.detectors.keypoints import Keypoints, lookup, second_look, sorting
 from msvsm.detectors.keypoints.points import Points
 from msvsm.detectors.robust_haitsma import RobustHaitsma
@@ -109,6 +109,8 @@ def hits_by_video(detector, query, stacks):
 
 @pytest.mark.parametrize(("detector", "described"), [(Keypoints(), seen), (RobustHaitsma(), heard)])
 def test_hits_are_the_same_however_videos_are_stacked_batched_and_shared_out(detector, described, monkeypatch):
+    monkeypatch.setattr(second_look, "_PREFIXES", (0, 1))  # so that even this collection gets second looks
+    monkeypatch.setattr(second_look, "_PLAIN", np.inf)
     refs, query = [described(number)[0] for number in (2, 1, 3, 1)], described(1)[1]
     together = list(hits_by_video(detector, query, [Stack.of(detector, refs)]))
     apart = [Stack.of(detector, refs[first:end]) for first, end in ((0, 1), (1, 3), (3, 4))]
@@ -123,8 +125,23 @@ def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     stack = Stack.of(detector, [ref])
     codes = lookup.QueryCodes(Points(**query), detector.model["flips"], mirrors=False, turned=None)
     [every] = codes.probes(2, hamming_index.size_of([stack])).near([stack.lookup], lookup.RADIUS)
-    few = every[:: len(every) // 8]
-    [lead] = second_look.leads(codes, stack, lookup.Located.of(stack, few), few, most=8)
+    few = every[:: len(every) // 16]
+    [lead] = second_look.leads(codes, stack, few, codes.matches(stack, few), most=8)
     extended = second_look.neighbours(codes, stack, lead, flips=2)
     upright = [np.count_nonzero(codes.kinds[one.asked] == 0) for one in (extended, every)]
     assert upright[0] == upright[1] > 200
+
+
+def test_lone_matches_that_agree_on_no_pose_lead_nowhere():
+    detector, (ref, query) = Keypoints(), seen(1)
+    stack, rng = Stack.of(detector, [ref]), np.random.default_rng(0)
+    codes = lookup.QueryCodes(Points(**query), detector.model["flips"], mirrors=False, turned=None)
+    asked, entries = rng.choice(np.flatnonzero(codes.kinds == 0), 16), rng.choice(stack.lookup["entries"], 16)
+    chance = Neighbours.united([Neighbours.of(asked, entries, np.full(16, 10))])
+    assert second_look.leads(codes, stack, chance, codes.matches(stack, chance), most=8) == []
+
+
+def test_second_looks_come_with_the_size_of_the_collection():
+    codes = lookup.QueryCodes(Points(**seen(1)[1]), Keypoints().model["flips"], mirrors=False, turned=None)
+    hours = 0.5, 10, 100, 1000  # of 200,000 codes each
+    assert [second_look.looks_for(codes, 24, round(2e5 * n)) for n in hours] == [0, 5, 8, 8]

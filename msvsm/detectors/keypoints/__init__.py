@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from msvsm.descriptions.base import as_arrays
+from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Floats, Hits, Indices, Similarity, Stack, View
 from msvsm.detectors.keypoints import lookup, points, second_look, signatures
 from msvsm.detectors.keypoints.looking import Looking
@@ -44,7 +45,7 @@ class Keypoints(Detector):
     probes: Annotated[int, Affects.SEARCH] = Field(2, ge=0, le=6)
     """Uncertain bits flipped in each lookup. Each one doubles the lookup's work."""
     second_looks: Annotated[int, Affects.SEARCH] = Field(8, ge=0)
-    """Stretches of references, for a minute of a query, that faint evidence leads to and that are searched alone."""
+    """Stretches that faint evidence leads to and that are searched alone, for a minute of a query among 100 hours."""
     geometry: Annotated[bool, Affects.SEARCH] = True
     """Count only points that agree with another on zoom, turn and position."""
     pixels: Annotated[bool, Affects.SEARCH] = True
@@ -97,8 +98,9 @@ class Keypoints(Detector):
         turned = self.query_points // 10 if self.turns else None
         query_points = lookup.only_samples(Points(**query), rows)
         codes = lookup.QueryCodes(query_points, self.model["flips"], self.mirrors, turned)
-        looking = Looking(codes, self.probes, second_look.looks_for(codes, self.second_looks), self.geometry)
-        return [replace(hits, rows=rows[hits.rows]) for hits in looking.hits(stacks)]
+        looks = second_look.looks_for(codes, self.second_looks, hamming_index.size_of(stacks))
+        found = Looking(codes, self.probes, looks, self.geometry).hits(stacks)
+        return [replace(hits, rows=rows[hits.rows]) for hits in found]
 
     def pose(self, query: Description, ref: Description, hits: Hits) -> Framing | None:
         if not hits.pose.size:

@@ -13,8 +13,8 @@ from msvsm.descriptions import shares
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Hits, Stack
 from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
-from msvsm.detectors.keypoints import lookup, second_look
-from msvsm.detectors.keypoints.lookup import Located, QueryCodes
+from msvsm.detectors.keypoints import lookup, poses, second_look
+from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.second_look import Lead
 
 
@@ -49,8 +49,9 @@ class Looking:
         hits, leads = [], []
         most = self.looks + 1  # the one after the last shows whether it has equals
         for batch in lookup.in_batches(stack, found):
-            hits.append(self.asked_for.hits(stack, batch, geometry=self.geometry))
-            leads += second_look.leads(self.asked_for, stack, batch, found, most) if self.looks else []
+            matches = self.asked_for.matches(stack, batch)
+            hits.append(poses.frame_hits(matches, geometry=self.geometry))
+            leads += second_look.leads(self.asked_for, stack, batch, matches, most) if self.looks else []
         return _Glance(Hits.joined(hits), sorted(leads, key=lambda lead: -lead.weight)[:most])
 
     def _second_looks(self, stack: Stack, hits: Hits, leads: Sequence[Lead]) -> Hits:
@@ -59,5 +60,5 @@ class Looking:
             return hits
         found = Neighbours.united([second_look.neighbours(self.asked_for, stack, one, self.flips) for one in leads])
         videos = np.searchsorted(stack.starts["times"], hits.cols, "right") - 1
-        anew = self.asked_for.hits(stack, Located.of(stack, found), geometry=self.geometry)
+        anew = poses.frame_hits(self.asked_for.matches(stack, found), geometry=self.geometry)
         return Hits.joined([hits[~np.isin(videos, [lead.video for lead in leads])], anew])

@@ -1,24 +1,24 @@
-"""From a query's points to hits: near signatures first, then agreement on a pose."""
+"""From a query's points to the codes that it asks for, and from their neighbours to matches of points."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from msvsm.detectors import hamming_index
-from msvsm.detectors.base import Floats, Hits, Indices, Stack
+from msvsm.detectors.base import Indices, Stack
 from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
 from msvsm.detectors.keypoints import points, poses, sorting
 from msvsm.detectors.keypoints.points import Geometry, Points
+from msvsm.detectors.keypoints.poses import PointMatches
 
 RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 _CLOSE = 12  # bits at which a match's weight has fallen to 1 / e
-CLOSENESS = np.exp(-((np.arange(RADIUS + 1, dtype=np.float32) / _CLOSE) ** 2))
-"""The weight of a match at each distance, from 1 for equal signatures towards 0."""
+CLOSENESS = np.exp(-((np.arange(RADIUS + 1, dtype=np.float32) / _CLOSE) ** 2))  # that weight, by distance
 _BURST_GAIN = 1.5  # keeps the weight of a point with two or three matches in a video near 1
 _BATCH = 1 << 15  # neighbours handled at once, unless one video has more
 
@@ -37,28 +37,16 @@ def only_samples(described: Points, rows: Indices) -> Points:
     return Points._make([*by_sample, *(None if array is None else array.take(own, axis=0) for array in by_point)])
 
 
-class Located(NamedTuple):
-    """Neighbours in a stack, with the sample and the video of each."""
-
-    asked: Indices
-    entry: Indices
-    distance: Indices
-    cols: Indices
-    videos: Indices
-
-    @classmethod
-    def of(cls, stack: Stack, found: Neighbours) -> Located:
-        entry, firsts = found.entry, stack.lookup["firsts"]
-        cols = np.searchsorted(firsts, entry, "right") - 1
-        counts = np.diff(np.searchsorted(cols, stack.starts["times"]))
-        return cls(found.asked, entry, found.distance, cols, np.repeat(np.arange(len(stack)), counts))
-
-
-def in_batches(stack: Stack, found: Neighbours) -> Iterator[Located]:
+def in_batches(stack: Stack, found: Neighbours) -> Iterator[Neighbours]:
     """A stack's neighbours, a few whole videos at a time, so that little memory is needed and it stays in the cache."""
-    edges = found.before(stack.lookup["firsts"][stack.starts["times"]])
+    edges = video_edges(stack, found)
     cuts = np.unique([*edges[sorting.are_new(edges // _BATCH)], len(found)])
-    return (Located.of(stack, found[first:end]) for first, end in pairwise(cuts))
+    return (found[first:end] for first, end in pairwise(cuts))
+
+
+def video_edges(stack: Stack, found: Neighbours) -> Indices:
+    """Where the neighbours in each of a stack's videos start, and then their number."""
+    return found.before(stack.lookup["firsts"][stack.starts["times"]])
 
 
 class QueryCodes:
@@ -76,11 +64,11 @@ class QueryCodes:
         wanted[2:] &= turned is not None and (flags & points.TURNS > 0) | (ranks < turned)
         wanted[1::2] &= mirrors
         chosen = np.flatnonzero(wanted.T)
-        self.points, self.flips = chosen >> 2, chosen & 3  # a flip is 0 plain, 1 mirrored, 2 a half turn or 3 both
+        self.points, flips = chosen >> 2, chosen & 3
         self.samples = self._owners.take(self.points)  # rising
         kinds = 4 * flags.astype(int) + poses.WHOLE * (size == points.WHOLE_FRAME)
-        self.kinds = self.flips + kinds.take(self.points)  # the same for codes that can agree on a pose
-        self.codes = query.signatures.take(self.points) ^ masks.take(self.flips)
+        self.kinds = flips + kinds.take(self.points)  # as in `PointMatches`
+        self.codes = query.signatures.take(self.points) ^ masks.take(flips)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return QueryCodes, self._recipe  # a seventh of the size
@@ -91,52 +79,19 @@ class QueryCodes:
         weak = np.empty((len(own), 0), np.uint8) if weak is None else weak.take(own, axis=0)
         return Probes.of(self.codes[only], weak, flips, size)
 
-    def hits(self, stack: Stack, found: Located, *, geometry: bool) -> Hits:
-        """The pairs of samples that the neighbours `found` in a stack speak for, each with its pose."""
-        asked, cols = found.asked, found.cols
+    def matches(self, stack: Stack, found: Neighbours) -> PointMatches:
+        """The neighbours `found` in a stack, weighed, and with where their points lie in both pictures."""
+        asked, entry = found.asked, found.entry
+        cols = np.searchsorted(stack.lookup["firsts"], entry, "right") - 1
+        videos = np.repeat(np.arange(len(stack)), np.diff(video_edges(stack, found)))
         # A point that matches all over one video, as text and tiles do, weighs less.
-        bursts = sorting.frequencies(found.videos * len(self.codes) + asked)
+        bursts = sorting.frequencies(videos * len(self.codes) + asked)
         weight = CLOSENESS.take(found.distance) * _BURST_GAIN / np.sqrt(bursts)
-        kept, group = poses.grouped(self.samples.take(asked), cols, self.kinds.take(asked), weight, lone=not geometry)
-        matches = self.matches(stack, found, kept, group, weight.take(kept))
-        return poses.frame_hits(matches, geometry=geometry)
-
-    def matches(
-        self, stack: Stack, found: Located, which: Indices, group: Indices, weight: Floats
-    ) -> poses.PointMatches:
-        """Some of the neighbours `found`, with where their points lie in both pictures."""
-        asked = found.asked.take(which)
-        ours, flips = self.points.take(asked), self.flips.take(asked)
-        turns = self.query.places[:, points.FLAGS][ours] & points.TURNS
-        return poses.PointMatches(
-            self.samples.take(asked),
-            found.cols.take(which),
-            group,
-            weight,
-            mirrored=flips & 1 == 1,
-            turn=_TURNS.take(turns + (points.TURNS + 1) * (flips >> 1)),
-            query=_taken(self._geometry, ours),
-            ref=_ref_geometry(stack, found, which),
-        )
+        own, kinds = self.points.take(asked), self.kinds.take(asked)
+        query = Geometry._make(array.take(own) for array in self._geometry)
+        ref = points.geometry(Points(**stack.arrays), cols, entry)
+        return PointMatches.of(self.samples.take(asked), cols, videos, kinds, weight, query, ref)
 
     @cached_property
     def _geometry(self) -> Geometry:
         return points.geometry(self.query, self._owners, np.arange(len(self._owners)))
-
-
-_TURNS = np.exp(1j * points.TURN * np.arange(2 * (points.TURNS + 1))).astype(np.complex64)
-
-
-def _ref_geometry(stack: Stack, found: Located, which: Indices) -> Geometry:
-    """Where some neighbours' points lie. Each is worked out once, though in a series it is matched many times."""
-    point, needed = np.cumsum(sorting.are_new(found.entry)).take(which), np.full(len(found.entry) + 1, -1)
-    needed[point] = which
-    distinct = np.flatnonzero(needed >= 0)
-    once = needed.take(distinct)
-    needed[distinct] = np.arange(len(distinct))
-    geometry = points.geometry(Points(**stack.arrays), found.cols.take(once), found.entry.take(once))
-    return _taken(geometry, needed.take(point))
-
-
-def _taken(geometry: Geometry, which: Indices) -> Geometry:
-    return Geometry._make(array.take(which) for array in geometry)

@@ -1,8 +1,8 @@
 """Searching a few short stretches of references alone.
 
 The larger the index, the longer the prefix that two signatures must share, and a badly damaged copy may be left
-with no two points in any one frame. Its lone matches still crowd into a few seconds of one video. A table of only
-those seconds has a short prefix, and gives the rest back.
+with no two points in any one frame. Its lone matches still agree on a pose, within a minute of one video, as chance
+matches seldom do. A table of only their seconds has a short prefix, and gives the rest back.
 """
 
 from __future__ import annotations
@@ -13,13 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msvsm.detectors.base import Stack
+from msvsm.detectors import hamming_index
+from msvsm.detectors.base import Floats, Indices, Stack
 from msvsm.detectors.hamming_index import Neighbours
 from msvsm.detectors.keypoints import lookup, points, poses, sorting
-from msvsm.detectors.keypoints.lookup import Located, QueryCodes
+from msvsm.detectors.keypoints.lookup import QueryCodes
+from msvsm.detectors.keypoints.poses import PointMatches
 
-_SECONDS = 8  # the side of a cell, in both videos
-_FAINTEST, _PLAIN = 1.0, 25.0  # weights of a cell that is worth a look, and of one that needs none
+_PREFIXES = 14, 21  # bits: the longest that gets no second look (an hour), and the shortest that gets all (100 hours)
+_SECONDS = 64  # of a cell, in both videos
+_ZOOM_STEP, _CENTRE_STEP = 0.35, 0.15  # of a cell, in the log of the zoom and in frames
+_PLACE_STEP = 0.04  # frames; points of the query that are closer count as one
+_MARGIN = 4  # seconds around a cell's matches that are searched too
+_FAINTEST, _PLAIN = 1.7, 25.0  # weights of a cell that is worth a look, and of one that needs none
 
 
 class Lead(NamedTuple):
@@ -27,42 +33,40 @@ class Lead(NamedTuple):
 
     weight: float
     video: int
-    col: int  # at the cell's middle
-    when: int  # in cells, from the start of the query
     kind: int
+    times: tuple[float, float]  # of its first and last match in the query
+    cols: tuple[int, int]  # and their samples in the stack
     found: Neighbours
 
 
-def looks_for(asked_for: QueryCodes, a_minute: int) -> int:
-    """How many second looks a query gets."""
+def looks_for(asked_for: QueryCodes, a_minute: int, size: int) -> int:
+    """How many second looks a query gets in a collection of `size` codes. A small one has lost nothing to give back."""
     times = asked_for.query.times[asked_for.samples[[0, -1]]] if len(asked_for.codes) else [0]
-    return math.ceil(a_minute * math.sqrt(np.ptp(times) / 60))
+    share = np.interp(hamming_index.prefix_for(size), _PREFIXES, [0, 1])
+    return math.ceil(share * a_minute * math.sqrt(np.ptp(times) / 60))
 
 
-def leads(asked_for: QueryCodes, stack: Stack, found: Located, every: Neighbours, most: int) -> list[Lead]:
-    """The `most` best leads among the neighbours `found`, which are some of `every` one in the stack.
+def leads(asked_for: QueryCodes, stack: Stack, found: Neighbours, matches: PointMatches, most: int) -> list[Lead]:
+    """The `most` best leads among the neighbours `found` in a stack, which are these `matches`.
 
-    A point that stays in place counts once, however often it is matched.
+    This is a Hough vote for a minute and a pose. A point that stays in place counts once, however often it is matched.
     """
-    asked, starts = found.asked, stack.starts["times"]
-    cols = found.cols - (found.cols - starts.take(found.videos)) % _SECONDS
-    when = (asked_for.query.times // _SECONDS).astype(int).take(asked_for.samples.take(asked))
-    kinds = asked_for.kinds.take(asked) % poses.WHOLE
-    x, y = asked_for.query.places.take(asked_for.points.take(asked), axis=0).T[: points.SIZE] >> 3
-    cell = ((cols - cols[0]) * (np.ptp(when) + 1) + when - when.min()) * poses.WHOLE + kinds
-    keys = (cell << 5 | x) << 5 | y
-    order = sorting.order_of(keys << 4 | found.distance)
-    order = order[sorting.are_new(keys.take(order))]
-    firsts, _ = sorting.runs_of(cell.take(order))
-    weights = np.add.reduceat(lookup.CLOSENESS.take(found.distance.take(order)).astype(float), firsts)
-    best = sorting.greatest_of_each(found.videos.take(order.take(firsts)), weights)
+    times = asked_for.query.times
+    cells = _cells(stack, matches, ((times - times[0]) // _SECONDS).astype(int).take(matches.rows))
+    votes = cells << 10 | _bins(matches.target.real, _PLACE_STEP, 5) << 5 | _bins(matches.target.imag, _PLACE_STEP, 5)
+    order = sorting.order_of(votes << 4 | found.distance)
+    firsts, lengths = sorting.runs_of(cells.take(order))
+    closeness = lookup.CLOSENESS.take(found.distance.take(order))
+    weights = np.add.reduceat(closeness * sorting.are_new(votes.take(order)), firsts, dtype=float)
+    best = sorting.greatest_of_each(matches.videos.take(order.take(firsts)), weights)
     best = best[(weights[best] > _FAINTEST) & (weights[best] < _PLAIN)]
-    chosen = []
+    edges, chosen = lookup.video_edges(stack, found), []
     for n in best[np.argsort(-weights[best])][:most]:
-        at = order[firsts[n]]
-        video = found.videos[at]
-        own = every[slice(*every.before(stack.lookup["firsts"][starts[video : video + 2]]))]
-        chosen.append(Lead(weights[n], video, cols[at] + _SECONDS // 2, when[at], kinds[at], own))
+        own = order[firsts[n] : firsts[n] + lengths[n]]
+        video, kind = matches.videos[own[0]], matches.kinds[own[0]] % poses.WHOLE
+        when, cols = times[matches.rows[own]], matches.cols[own]
+        spans = (when.min(), when.max()), (cols.min(), cols.max())
+        chosen.append(Lead(weights[n], video, kind, *spans, found[edges[video] : edges[video + 1]]))
     return chosen
 
 
@@ -76,12 +80,27 @@ def followed(leads: Sequence[Sequence[Lead]], looks: int) -> list[list[Lead]]:
 
 
 def neighbours(asked_for: QueryCodes, stack: Stack, lead: Lead, flips: int) -> Neighbours:
-    """The lead's neighbours, with all else that lies around its cell."""
-    first, end = stack.starts["times"][lead.video : lead.video + 2]
-    stretch = stack.lookup["firsts"][np.clip([lead.col - _SECONDS, lead.col + _SECONDS], first, end)]
-    table = lookup.table(points.Points(**stack.arrays), *stretch)
-    near = np.abs(asked_for.query.times / _SECONDS - lead.when - 0.5) < 1
-    only = np.flatnonzero(asked_for.kinds == lead.kind)
-    only = only[near.take(asked_for.samples.take(only))]
+    """The lead's neighbours, with all else of its kind that lies around its matches."""
+    cols = np.add(lead.cols, [-_MARGIN, _MARGIN + 1]).clip(*stack.starts["times"][lead.video : lead.video + 2])
+    table = lookup.table(points.Points(**stack.arrays), *stack.lookup["firsts"][cols])
+    rows = np.searchsorted(asked_for.query.times, np.add(lead.times, [-_MARGIN, _MARGIN]))
+    first, end = np.searchsorted(asked_for.samples, rows)
+    only = first + np.flatnonzero(asked_for.kinds[first:end] == lead.kind)
     [new] = asked_for.probes(flips, len(table["codes"]), only).near([table], lookup.RADIUS)
     return Neighbours.united([lead.found, Neighbours.of(only.take(new.asked), new.entry, new.distance)])
+
+
+def _cells(stack: Stack, matches: PointMatches, minutes: Indices) -> Indices:
+    """A number for each match's minute of its video, its one of `minutes` of the query, its kind and its pose."""
+    seconds = matches.cols - stack.starts["times"].take(matches.videos)
+    stretches = np.cumsum(sorting.are_new(matches.cols - seconds % _SECONDS))
+    cells = (stretches * (minutes.max() + 1) + minutes) * poses.WHOLE + (matches.kinds & poses.WHOLE - 1)
+    centres, zooms = matches.centres(), np.log(np.abs(matches.factor))
+    for values, step in (zooms, _ZOOM_STEP), (centres.real, _CENTRE_STEP), (centres.imag, _CENTRE_STEP):
+        cells = cells << 4 | _bins(values, step, 4)
+    return cells
+
+
+def _bins(values: Floats, step: float, bits: int) -> Indices:
+    """Bins of `step`, one of them centred on 0. They wrap around, to fit in so many `bits`."""
+    return np.rint(values * (1 / step)).astype(int) & (1 << bits) - 1
