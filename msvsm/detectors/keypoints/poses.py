@@ -93,7 +93,7 @@ class PointMatches(NamedTuple):
         return cls(rows, cols, videos, kinds, weight, source, query.position, factor, stretch)
 
     def only(self, which: Indices) -> PointMatches:
-        return self._make(array.take(which) for array in self)
+        return PointMatches._make(array.take(which) for array in self)
 
     def centres(self) -> Points:
         """Where each puts the reference's centre in the query, in units that grow with its zoom."""
