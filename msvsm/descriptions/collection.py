@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class Segment:
     slot: str
     tracks: Sequence[Track | None]  # by position in the stack; None for one that has been removed
     stack: Stack
+
+    @classmethod
+    def stacks_of(cls, segments: Sequence[Self]) -> Sequence[Stack]:
+        """Their stacks, for a detector's `look_up`. Those of an index may come shared out among other processes."""
+        return [segment.stack for segment in segments]
 
 
 class Collection:

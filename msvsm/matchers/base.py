@@ -162,7 +162,7 @@ class Probe:
         """Each reference's samples that resemble the query's `rows`, by the reference's id."""
         if not len(rows) or not (segments := self._collection.segments(self._slot)):
             return {}
-        found = self._detector.look_up(self._query, rows, [segment.stack for segment in segments])
+        found = self._detector.look_up(self._query, rows, segments[0].stacks_of(segments))
         if found is None:
             return {pair.ref: hits for pair in self.pairs() if len(hits := _most_similar(pair, rows, step))}
         by_reference = {}

@@ -133,6 +133,8 @@ def _leave_with(coordinator: int) -> None:
 def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
+
+        from msvsm.work.peers import Peers
     except ImportError as error:
         raise ClusterError("a scheduler needs Dask: install msvsm with its extra 'cluster'") from error
     try:
@@ -153,4 +155,5 @@ def _cluster(address: str) -> Iterator[Pool]:
 
     with client:
         check()
+        client.register_plugin(Peers())
         yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()), check)
