@@ -13,6 +13,7 @@ from msvsm.descriptions.described import Detail
 from msvsm.index.catalogue import open_catalogue
 from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow, VideoRow
 from msvsm.index.segments import read_segments
+from msvsm.index.sharing import StoredSegment
 from msvsm.media import VideoFile
 from msvsm.media.files import stamp_of
 
@@ -72,6 +73,6 @@ def take_snapshot(*folders: Path, incomplete: Detail = Detail.PARTIAL) -> Snapsh
         for one in descriptions:
             if one.digest in new and one.detail in (Detail.FULL, incomplete):
                 tracks[one.segment][one.position] = Track(one.digest, one.track)
-        segments += [Segment(row.slot, tracks[row.name], stacks[row.name]) for row in rows]
+        segments += [StoredSegment(row.slot, tracks[row.name], stacks[row.name], folder, row) for row in rows]
         seconds |= {video.digest: video.seconds for video in videos if video.digest in new}
     return Snapshot(Collection(segments, seconds), digests, names, stamps)
