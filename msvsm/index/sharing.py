@@ -49,8 +49,13 @@ def _shared_out(segments: Sequence[StoredSegment], peers: Peers) -> Sequence[Sta
     shares = shares_of(tuple((segment.row.name, segment.row.size) for segment in segments), team)
 
     def ask(task: Task[Any]) -> Answers:
-        calls = {worker: _OnShare(task, [segments[n] for n in own]) for worker, own in shares.items()}
-        return list(zip(shares.values(), peers.run(calls), strict=True))
+        """If a share's worker has died, or a writer has merged one of its files away, this process stands in."""
+        files = {worker: tuple((segments[n].folder, segments[n].row) for n in own) for worker, own in shares.items()}
+        answers = peers.run({worker: partial(_on_files, task, own) for worker, own in files.items()})
+        return [
+            (own, answers[worker] if worker in answers else task([stacks[n] for n in own]))
+            for worker, own in shares.items()
+        ]
 
     return SharedStacks(stacks, ask)
 
@@ -82,20 +87,6 @@ def shares_of(segments: tuple[tuple[str, int], ...], team: tuple[str, ...]) -> d
 
 def _lot(segment: str, worker: str) -> bytes:
     return hashlib.sha256(f"{segment} {worker}".encode()).digest()
-
-
-@dataclass(frozen=True)
-class _OnShare:
-    """A task on some segments. Sent to another worker, it names their files in their place."""
-
-    task: Task[Any]
-    segments: Sequence[StoredSegment]
-
-    def __call__(self) -> Any:
-        return self.task([segment.stack for segment in self.segments])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (_on_files, self.task, tuple((segment.folder, segment.row) for segment in self.segments))
 
 
 def _on_files(task: Task[Any], files: tuple[tuple[Path, SegmentRow], ...]) -> Any:

@@ -11,12 +11,14 @@ import logging
 import pickle
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 import dask
 from dask.utils import parse_bytes
 from distributed import Worker, WorkerPlugin, get_worker
+
+T = TypeVar("T")
 
 _CHECK_SECONDS = 1.0  # between asking the scheduler whether a worker that has not answered is still there
 _log = logging.getLogger("distributed.worker")
@@ -51,18 +53,17 @@ class Peers(WorkerPlugin):
         """Those of all the workers that are running, this one included, in order."""
         return sorted({self.address, *self._in_loop(self._worker.scheduler.ncores_running()).result()})
 
-    def run(self, calls: Mapping[str, Callable[[], Any]]) -> list[Any]:
-        """Make each call on the worker with that address, all at once. One that fails there is made here."""
+    def run(self, calls: Mapping[str, Callable[[], T]]) -> dict[str, T]:
+        """Make each call on the worker with that address, all at once. One that fails is logged, and has no answer."""
         others = {address: cloudpickle.dumps(call) for address, call in calls.items() if address != self.address}
         futures = {address: self._in_loop(self._ask(address, packed)) for address, packed in others.items()}
-        answers = {self.address: calls[self.address]()} if self.address in calls else {}
-        for address, future in futures.items():
+        answers = {}
+        for address in sorted(calls, key=futures.__contains__):  # this worker's own first, while the others work
             try:
-                answers[address] = pickle.loads(future.result())
+                answers[address] = pickle.loads(futures[address].result()) if address in futures else calls[address]()
             except Exception as error:
-                _log.warning("%s did not answer (%r), so this worker does its share", address, error)
-                answers[address] = calls[address]()
-        return [answers[address] for address in calls]
+                _log.warning("msvsm got no answer from %s: %r", address, error)
+        return answers
 
     def _in_loop(self, coroutine: Any) -> Future:
         return asyncio.run_coroutine_threadsafe(coroutine, self._worker.loop.asyncio_loop)  # type: ignore[attr-defined]
