@@ -10,6 +10,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from msvsm.support.output import flush_folder
+
 DRAFT = ".msvsm-part"  # the ending of a copy that is still being written
 _NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -26,7 +28,7 @@ def move(source: Path, target: Path) -> None:
         raise FileExistsError(errno.EEXIST, "another file has taken its place", str(target))
     if not begun and not _link_or_rename(source, target):
         _copy(source, target)
-    _flush_folder(target.parent)
+    flush_folder(target.parent)
     try:
         source.unlink(missing_ok=True)
     except OSError as error:
@@ -84,12 +86,3 @@ def _copy(source: Path, target: Path) -> None:
 
 def _draft_prefix(target: Path) -> str:
     return f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}"
-
-
-def _flush_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows opens no folders
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

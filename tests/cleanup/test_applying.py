@@ -71,6 +71,19 @@ def disks(request, monkeypatch):
         monkeypatch.setattr(os, "link", refuse)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="only POSIX flushes folders")
+@pytest.mark.parametrize(("code", "moves"), [(errno.EIO, False), (errno.EINVAL, True)])
+def test_a_file_stays_if_the_disk_fails_to_record_its_new_name(rows, monkeypatch, code, moves):
+    def fail(_):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as failing:
+        failing.setattr(os, "fsync", fail)
+        applied = apply("plan.csv", move_to="held")
+    assert (bool(applied.problems), Path(rows[1].path).exists()) == (not moves, not moves)
+    assert apply("plan.csv", move_to="held").problems == [] and contents("lib/sent") == {}
+
+
 def test_files_of_any_name_go_and_come_back_with_their_times(rows, disks):
     os.utime(rows[1].path, (1e9, 1e9))
     before, spare = contents(), [row.path for row in rows[1::2]]
