@@ -30,7 +30,12 @@ from msvsm_eval.projection import train_projection
 from msvsm_eval.verifier import train_verifier
 from msvsm_eval.vocabulary import train_vocabulary
 
-app = typer.Typer(help="Measure how well configurations find copies.", no_args_is_help=True, add_completion=False)
+app = typer.Typer(
+    help="Measure how well configurations find copies.",
+    no_args_is_help=True,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 app.command("muscle")(benchmark_command("muscle", "MUSCLE-VCD-2007: Q, QS and QF", PAPER_PRESETS))
 app.command()(ccweb)
