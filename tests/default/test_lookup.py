@@ -14,7 +14,7 @@ from msvsm.descriptions.shares import SharedStacks
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Stack
 from msvsm.detectors.hamming_index import Neighbours, Probes
-from msvsm.detectors.keypoints import Keypoints, lookup, second_look, sorting
+from msvsm.detectors.keypoints import Keypoints, lookup, poses, second_look, sorting
 from msvsm.detectors.keypoints.points import Points
 from msvsm.detectors.robust_haitsma import RobustHaitsma
 from msvsm.media import SOUND_RATE, Clip
@@ -120,6 +120,16 @@ def test_hits_are_the_same_however_videos_are_stacked_batched_and_shared_out(det
     assert len(together[1]) > 5 and together[1] == together[3]
 
 
+def test_a_video_with_very_many_matches_is_weighed_in_small_batches_to_the_same_hits(monkeypatch):
+    detector, query = Keypoints(), seen(1)[1]
+    stack = Stack.of(detector, [seen(number)[0] for number in (2, 1, 3)])
+    whole, sizes, frame_hits = list(hits_by_video(detector, query, [stack])), [], poses.frame_hits
+    monkeypatch.setattr(lookup, "_LARGEST_BATCH", 500)
+    monkeypatch.setattr(poses, "frame_hits", lambda one, **how: sizes.append(len(one.rows)) or frame_hits(one, **how))
+    assert list(hits_by_video(detector, query, [stack])) == whole
+    assert max(sizes) < 1000 < sum(sizes) / 2
+
+
 def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     detector, (ref, query) = Keypoints(), seen(1)
     stack = Stack.of(detector, [ref])
@@ -127,7 +137,7 @@ def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     [every] = codes.probes(2, hamming_index.size_of([stack])).near([stack.lookup], lookup.RADIUS)
     few = every[:: len(every) // 16]
     [lead] = second_look.leads(codes, stack, few, codes.matches(stack, few), most=8)
-    extended = second_look.neighbours(codes, stack, lead, flips=2)
+    extended = Neighbours.united([few, second_look.neighbours(codes, stack, lead, flips=2)])
     upright = [np.count_nonzero(codes.kinds[one.asked] == 0) for one in (extended, every)]
     assert upright[0] == upright[1] > 200
 

@@ -23,6 +23,7 @@ class _Glance(NamedTuple):
 
     hits: Hits
     leads: list[Lead]
+    found: dict[int, Neighbours]  # in each video that has a lead
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Looking:
         probing = partial(self.asked_for.probes, self.flips, hamming_index.size_of(stacks))
         glances = shares.each(stacks, partial(self._first_look, probing, hamming_index.crowded(probing, stacks)))
         followed = second_look.followed([glance.leads for glance in glances], self.looks)
-        return [self._second_looks(*own) for own in zip(stacks, (one.hits for one in glances), followed, strict=True)]
+        return [self._second_looks(*own) for own in zip(stacks, glances, followed, strict=True)]
 
     def _first_look(self, probing: Callable[[], Probes], crowds: list[Codes], stacks: Sequence[Stack]) -> list[_Glance]:
         found = probing().near([stack.lookup for stack in stacks], lookup.RADIUS, crowds)
@@ -48,17 +49,21 @@ class Looking:
     def _glance(self, stack: Stack, found: Neighbours) -> _Glance:
         hits, leads = [], []
         most = self.looks + 1  # the one after the last shows whether it has equals
-        for batch in lookup.in_batches(stack, found):
+        for batch in self.asked_for.batches(stack, found):
             matches = self.asked_for.matches(stack, batch)
             hits.append(poses.frame_hits(matches, geometry=self.geometry))
             leads += second_look.leads(self.asked_for, stack, batch, matches, most) if self.looks else []
-        return _Glance(Hits.joined(hits), sorted(leads, key=lambda lead: -lead.weight)[:most])
+        leads, edges = sorted(leads, key=lambda lead: -lead.weight)[:most], lookup.video_edges(stack, found)
+        by_video = {lead.video: found[edges[lead.video] : edges[lead.video + 1]] for lead in leads}
+        return _Glance(Hits.joined(hits), leads, by_video)
 
-    def _second_looks(self, stack: Stack, hits: Hits, leads: Sequence[Lead]) -> Hits:
-        """`hits`, with those of each lead's video made anew."""
+    def _second_looks(self, stack: Stack, glance: _Glance, leads: Sequence[Lead]) -> Hits:
+        """The first look's hits, with those of each lead's video made anew."""
         if not leads:
-            return hits
-        found = Neighbours.united([second_look.neighbours(self.asked_for, stack, one, self.flips) for one in leads])
-        videos = np.searchsorted(stack.starts["times"], hits.cols, "right") - 1
-        anew = poses.frame_hits(self.asked_for.matches(stack, found), geometry=self.geometry)
-        return Hits.joined([hits[~np.isin(videos, [lead.video for lead in leads])], anew])
+            return glance.hits
+        more = [second_look.neighbours(self.asked_for, stack, lead, self.flips) for lead in leads]
+        found = Neighbours.united([*more, *(glance.found[lead.video] for lead in leads)])
+        matches = (self.asked_for.matches(stack, batch) for batch in self.asked_for.batches(stack, found))
+        videos = np.searchsorted(stack.starts["times"], glance.hits.cols, "right") - 1
+        others = glance.hits[~np.isin(videos, [lead.video for lead in leads])]
+        return Hits.joined([others, *(poses.frame_hits(one, geometry=self.geometry) for one in matches)])

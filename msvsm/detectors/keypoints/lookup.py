@@ -20,7 +20,8 @@ RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 _CLOSE = 12  # bits at which a match's weight has fallen to 1 / e
 CLOSENESS = np.exp(-((np.arange(RADIUS + 1, dtype=np.float32) / _CLOSE) ** 2))  # that weight, by distance
 _BURST_GAIN = 1.5  # keeps the weight of a point with two or three matches in a video near 1
-_BATCH = 1 << 15  # neighbours handled at once, unless one video has more
+_BATCH = 1 << 15  # neighbours handled at once, so that they stay in the cache
+_LARGEST_BATCH = 1 << 18  # of one video's; each takes about 250 bytes meanwhile
 
 
 def table(described: Points, first: int, end: int) -> dict[str, np.ndarray]:
@@ -35,13 +36,6 @@ def only_samples(described: Points, rows: Indices) -> Points:
     by_sample = (array[rows] for array in (described.times, described.aspects, described.boxes, described.counts))
     by_point = (described.places, described.signatures, described.weak)
     return Points._make([*by_sample, *(None if array is None else array.take(own, axis=0) for array in by_point)])
-
-
-def in_batches(stack: Stack, found: Neighbours) -> Iterator[Neighbours]:
-    """A stack's neighbours, a few whole videos at a time, so that little memory is needed and it stays in the cache."""
-    edges = video_edges(stack, found)
-    cuts = np.unique([*edges[sorting.are_new(edges // _BATCH)], len(found)])
-    return (found[first:end] for first, end in pairwise(cuts))
 
 
 def video_edges(stack: Stack, found: Neighbours) -> Indices:
@@ -78,6 +72,18 @@ class QueryCodes:
         own, weak = self.points[only], self.query.weak
         weak = np.empty((len(own), 0), np.uint8) if weak is None else weak.take(own, axis=0)
         return Probes.of(self.codes[only], weak, flips, size)
+
+    def batches(self, stack: Stack, found: Neighbours) -> Iterator[Neighbours]:
+        """A stack's neighbours, a few whole videos at a time. A video with very many comes a few samples at a time."""
+        edges = video_edges(stack, found)
+        large = edges[np.flatnonzero(np.diff(edges) > _LARGEST_BATCH)]
+        for first, end in pairwise(np.unique([*edges[sorting.are_new(edges // _BATCH)], *large, len(found)])):
+            yield from self._by_samples(found[first:end]) if first in large else [found[first:end]]
+
+    def _by_samples(self, found: Neighbours) -> Iterator[Neighbours]:
+        samples = self.samples.take(found.asked)
+        batches = (np.cumsum(np.bincount(samples)) // _LARGEST_BATCH).astype(np.uint16).take(samples)
+        return (found[batches == batch] for batch in np.flatnonzero(np.bincount(batches)))
 
     def matches(self, stack: Stack, found: Neighbours) -> PointMatches:
         """The neighbours `found` in a stack, weighed, and with where their points lie in both pictures."""

@@ -29,14 +29,13 @@ _FAINTEST, _PLAIN = 1.7, 25.0  # weights of a cell that is worth a look, and of 
 
 
 class Lead(NamedTuple):
-    """The heaviest cell of one video of a stack, and all the neighbours that were `found` in that video."""
+    """The heaviest cell of one video of a stack."""
 
     weight: float
     video: int
     kind: int
     times: tuple[float, float]  # of its first and last match in the query
     cols: tuple[int, int]  # and their samples in the stack
-    found: Neighbours
 
 
 def looks_for(asked_for: QueryCodes, a_minute: int, size: int) -> int:
@@ -60,13 +59,12 @@ def leads(asked_for: QueryCodes, stack: Stack, found: Neighbours, matches: Point
     weights = np.add.reduceat(closeness * sorting.are_new(votes.take(order)), firsts, dtype=float)
     best = sorting.greatest_of_each(matches.videos.take(order.take(firsts)), weights)
     best = best[(weights[best] > _FAINTEST) & (weights[best] < _PLAIN)]
-    edges, chosen = lookup.video_edges(stack, found), []
+    chosen = []
     for n in best[np.argsort(-weights[best])][:most]:
         own = order[firsts[n] : firsts[n] + lengths[n]]
         video, kind = matches.videos[own[0]], matches.kinds[own[0]] % poses.WHOLE
         when, cols = times[matches.rows[own]], matches.cols[own]
-        spans = (when.min(), when.max()), (cols.min(), cols.max())
-        chosen.append(Lead(weights[n], video, kind, *spans, found[edges[video] : edges[video + 1]]))
+        chosen.append(Lead(weights[n], video, kind, (when.min(), when.max()), (cols.min(), cols.max())))
     return chosen
 
 
@@ -80,14 +78,14 @@ def followed(leads: Sequence[Sequence[Lead]], looks: int) -> list[list[Lead]]:
 
 
 def neighbours(asked_for: QueryCodes, stack: Stack, lead: Lead, flips: int) -> Neighbours:
-    """The lead's neighbours, with all else of its kind that lies around its matches."""
+    """All the neighbours of a lead's kind that lie around its matches."""
     cols = np.add(lead.cols, [-_MARGIN, _MARGIN + 1]).clip(*stack.starts["times"][lead.video : lead.video + 2])
     table = lookup.table(points.Points(**stack.arrays), *stack.lookup["firsts"][cols])
     rows = np.searchsorted(asked_for.query.times, np.add(lead.times, [-_MARGIN, _MARGIN]))
     first, end = np.searchsorted(asked_for.samples, rows)
     only = first + np.flatnonzero(asked_for.kinds[first:end] == lead.kind)
     [new] = asked_for.probes(flips, len(table["codes"]), only).near([table], lookup.RADIUS)
-    return Neighbours.united([lead.found, Neighbours.of(only.take(new.asked), new.entry, new.distance)])
+    return Neighbours.of(only.take(new.asked), new.entry, new.distance)
 
 
 def _cells(stack: Stack, matches: PointMatches, minutes: Indices) -> Indices:
