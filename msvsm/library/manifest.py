@@ -29,7 +29,7 @@ def read_manifest(table: StrPath) -> dict[str, Columns]:
         path = Path(table).parent / written
         name = full_name(path if os.path.lexists(path) else Path(table).parent / written.replace("\\", "/"))
         if not (nameless := row.optional("") or "0").isdigit():  # a data frame's row numbers have no name
-            raise row.error(f"{nameless!r} is in a column that has no name in Latin letters")
+            raise row.error(f"{nameless!r} is in a column that has no name")
         cells = {column: value for column, value in row.cells.items() if column not in ("", "path")}
         columns = {f"manifest_{column}" if column in _TAKEN else column: value for column, value in cells.items()}
         if listed.setdefault(name, columns) != columns:

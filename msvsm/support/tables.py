@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -147,6 +148,8 @@ def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> t
 
 def _column_name(text: str) -> str:
     """`Query ID`, `queryId` and `query-id` are all `query_id`."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text))
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFC", text))
+    # Letters, numbers and marks. To a regular expression, the vowel signs of Hindi or Thai are no part of a word.
+    words = "".join(sign if unicodedata.category(sign)[0] in "LNM" else " " for sign in spaced).split()
     name = "_".join(words).lower()
     return _SYNONYMS.get(name, name)

@@ -91,7 +91,7 @@ def test_bytes_and_open_files_stand_for_paths_and_each_query_has_a_status(index,
 
 
 def test_a_manifests_columns_may_be_named_in_any_script(msvsm, catalogue):
-    catalogue.write_text("path,Propriétaire,所有者,releaseDate\nmedia/a.mp4,a,b,c\n", encoding="utf-8")
+    catalogue.write_text("path,Proprie\u0301taire,所有者,releaseDate,मालिक\nmedia/a.mp4,a,b,c,d\n", encoding="utf-8")
     assert msvsm("index", "--manifest", catalogue, "--index", "index", "--config", TOML)[0] == 0
     [match] = Index("index", jobs=0).search("query.mp4")
-    assert match.ref_columns == {"propriétaire": "a", "所有者": "b", "release_date": "c"}
+    assert match.ref_columns == {"propriétaire": "a", "所有者": "b", "release_date": "c", "मालिक": "d"}
