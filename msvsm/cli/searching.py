@@ -1,6 +1,5 @@
 """The commands that find what a video copies."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -145,9 +144,4 @@ def _present(
     if page:
         from msvsm.report.page import report_matches
 
-        # The page finds a video by its path, and draws a picture as the one second that it plays for.
-        drawn = [
-            replace(one, ref_id=one.ref_path, query_end=one.query_end or 1.0, query_seconds=one.query_seconds or 1.0)
-            for one in found.matches
-        ]
-        report_matches(page, library, replace(found, matches=drawn), rejected=show_all)
+        report_matches(page, library, found, rejected=show_all)

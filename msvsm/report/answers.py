@@ -1,4 +1,4 @@
-"""Differences and repeats in words, the same in the terminal and on a page."""
+"""Differences, repeats and a manifest's values in words, the same in the terminal and on a page."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from statistics import median
 
 from msvsm.questions.differences import Differences
 from msvsm.questions.repeats import Occurrence, Repeats
-from msvsm.records import Span
+from msvsm.records import Match, Span
 from msvsm.report.wording import short_name
-from msvsm.support.names import clock, counted
+from msvsm.support.names import clock, counted, printable
 
 
 def moment(seconds: float) -> str:
@@ -20,6 +20,12 @@ def moment(seconds: float) -> str:
 
 def place(span: Span) -> str:
     return f"{moment(span.start)}-{moment(span.end)}" if span.seconds else f"at {moment(span.start)}"
+
+
+def catalogue_entry(match: Match) -> str:
+    """The id and the columns that a manifest gave the reference. Empty if none did."""
+    own_id = [match.ref_id] if match.ref_id != match.ref_path else []
+    return printable("; ".join(own_id + [f"{name}: {value}" for name, value in match.ref_columns.items() if value]))
 
 
 def differences_summary(found: Differences) -> str:

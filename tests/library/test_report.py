@@ -51,6 +51,16 @@ def test_a_reference_that_is_offline_or_changed_is_shown_from_the_index(msvsm, v
     assert page.is_disabled("#play") and "offline" in page.inner_text("#play-note")
 
 
+def test_a_manifests_id_and_columns_are_shown_as_text_beside_the_path(msvsm, video, show):
+    video("film.mp4", (1, 0, 4))
+    Path("list.csv").write_text(f"path,id,owner\nfilm.mp4,A-17,{HOSTILE}\n")
+    msvsm("index", "--manifest", "list.csv", "--index", "index", "--config", TOML)
+    msvsm("search", video("query.mp4", (1, 1, 4)), "--index", "index", "--report", "report")
+    page = show()
+    assert page.locator(".entry").all_text_contents() == [f"A-17; owner: {HOSTILE}"] * 2
+    assert page.inner_text("#ref .name").endswith("film.mp4") and page.is_enabled("#play")
+
+
 def test_a_thousand_matches_sort_and_filter(index, show):
     index.add([Noise(f"ref {n:02}", ((1, 0, 2 + n / 2),)) for n in range(25)])
     found = index.examine([Noise(f"query {n:02}", ((1, 0, 15),)) for n in range(40)], trace=True)

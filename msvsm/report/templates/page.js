@@ -23,6 +23,7 @@ function show(number) {
   const siblings = matches.filter((one) => one.query.video === chosen.query.video && one.ref.video === chosen.ref.video);
   showSide("query", siblings);
   showSide("ref", siblings);
+  Object.assign(find("#ref .entry"), { textContent: chosen.catalogue, hidden: !chosen.catalogue });
   showPlots(siblings);
   const offline = [chosen.query, chosen.ref].some((side) => !videos[side.video].url);
   players.stop(offline ? "A file is offline or has changed. Its stills, if any, are the index's." : "Or click a still.");
