@@ -146,7 +146,7 @@ class _PictureQuery(_Query):
     def search_picture(self) -> Examination:
         snapshot, reader, found = self.search.index.open(), self.search.reader.value, Examination()
         with deadline(reader.patience), found.costs.timing("decode"):
-            picture = pictures.read(self.source.path, self.name, PIXELS)
+            picture = pictures.read(self.source.path, self.name, PIXELS, colour=True)
         own_frames = partial(_own_frames, snapshot, reader.patience)
         searcher = PictureSearcher(reader.config, self._collection(snapshot), own_frames, found.costs)
         matches = searcher.search(self.name, picture)
