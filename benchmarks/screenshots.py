@@ -9,7 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 import av
-from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps, ImageStat
+from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageEnhance, ImageFont, ImageOps, ImageStat
 
 _BLANK = 8  # the spread of grey levels below which a frame shows nothing to search for
 
@@ -21,8 +21,8 @@ class Screenshot(NamedTuple):
     edit: str
 
 
-def make(videos: Sequence[Path], count: int, folder: Path, seed: int) -> list[Screenshot]:
-    """`count` pictures in `folder`, each from a random moment of a random video, under each edit in turn."""
+def make(videos: Sequence[Path], count: int, folder: Path, seed: int, edits: Sequence[str]) -> list[Screenshot]:
+    """`count` pictures in `folder`, each from a random moment of a random video, under each of the `edits` in turn."""
     folder.mkdir(parents=True, exist_ok=True)
     random, made = Random(seed), list[Screenshot]()
     while len(made) < count:
@@ -30,7 +30,7 @@ def make(videos: Sequence[Path], count: int, folder: Path, seed: int) -> list[Sc
         time, frame = frame_at(video, share=random.uniform(0.03, 0.95))
         if ImageStat.Stat(frame.convert("L")).stddev[0] < _BLANK:
             continue
-        edit = list(EDITS)[len(made) % len(EDITS)]
+        edit = edits[len(made) % len(edits)]
         picture = EDITS[edit](frame, random)
         path = folder / f"{len(made):04}.{'jpg' if edit == 'EXIF turn' else random.choice(['jpg', 'png', 'webp'])}"
         picture.save(path, quality=random.randint(50, 90), exif=picture.getexif(), compress_level=1, method=0)
@@ -93,6 +93,57 @@ def _turned(frame: Image.Image, random: Random) -> Image.Image:
     return picture
 
 
+def _mixed(frame: Image.Image, random: Random) -> Image.Image:
+    """Several edits at once, among them some that the others lack."""
+    steps = {_cropped: 0.4, EDITS["mirrored"]: 0.2, _graded: 0.4, _rescaled: 0.5, _marked: 0.4, _subtitled: 0.4}
+    for step, chance in [*steps.items(), (random.choice([_in_a_player, _on_a_phone]), 0.25)]:
+        frame = step(frame, random) if random.random() < chance else frame
+    return frame
+
+
+def _graded(frame: Image.Image, random: Random) -> Image.Image:
+    for kind in ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Sharpness:
+        frame = kind(frame).enhance(random.uniform(0.8, 1.2))
+    curves = [
+        255 * (level / 255) ** power for power in [random.uniform(0.8, 1.2) for _ in "RGB"] for level in range(256)
+    ]
+    return frame.point(list(map(round, curves)))
+
+
+def _rescaled(frame: Image.Image, random: Random) -> Image.Image:
+    return ImageOps.scale(frame, random.uniform(0.5, 1.6), random.choice(list(Image.Resampling)))
+
+
+def _marked(frame: Image.Image, random: Random) -> Image.Image:
+    """With a play button, a sticker or a player's shade."""
+    draw, (width, height) = ImageDraw.Draw(picture := frame.copy(), "RGBA"), frame.size
+    radius, kind = min(frame.size) * random.uniform(0.05, 0.12), random.choice(["button", "sticker", "shade"])
+    if kind == "button":
+        draw.circle((width / 2, height / 2), radius, (0, 0, 0, 150))
+        draw.regular_polygon((width / 2, height / 2, radius / 2), 3, 270, "white")
+    elif kind == "sticker":
+        place = width * random.choice([0.12, 0.88]), height * random.choice([0.15, 0.85])
+        draw.regular_polygon((*place, radius), random.randint(4, 9), 0, tuple(random.choices(range(256), k=3)), "white")
+    else:
+        draw.rectangle((0, height - 1.5 * radius, width, height), (0, 0, 0, 140))
+        draw.line((0, height - radius, width * random.random(), height - radius), "red", 2)
+    return picture
+
+
+def _subtitled(frame: Image.Image, random: Random) -> Image.Image:
+    draw, size = ImageDraw.Draw(picture := frame.copy(), "RGBA"), min(frame.size) * random.uniform(0.05, 0.14)
+    text = "\n".join(_words(random, random.randint(2, 4)) for _ in range(random.randint(1, 2)))
+    place = frame.width / 2, frame.height * random.choice([0.12, 0.5, 0.7, 0.8, 0.88])
+    style = {"font": ImageFont.load_default(size), "anchor": "mm", "align": "center"}
+    ink, paper = random.choice([("white", "black"), ("yellow", "black"), ("black", "white"), ("white", "red")])
+    if has_box := random.random() < 0.5:
+        left, top, right, bottom = draw.textbbox(place, text, **style)
+        colour = *ImageColor.getrgb(paper), random.choice([140, 255])
+        draw.rectangle((left - size / 3, top - size / 3, right + size / 3, bottom + size / 3), colour)
+    draw.text(place, text, ink, stroke_width=0 if has_box else random.randint(0, 2), stroke_fill=paper, **style)
+    return picture
+
+
 def _page(size: tuple[int, int], random: Random) -> Image.Image:
     paper, ink = random.choice([("white", "black"), ("#181818", "#dddddd")])
     page = Image.new("RGB", size, paper)
@@ -114,4 +165,5 @@ EDITS: dict[str, Callable[[Image.Image, Random], Image.Image]] = {
     "in a player": _in_a_player,
     "on a phone": _on_a_phone,
     "EXIF turn": _turned,
+    "mixed": _mixed,
 }

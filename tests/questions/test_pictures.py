@@ -1,12 +1,16 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
-from footage import frame_at, scene, write_scene, write_video
+from footage import frame_at, scene, speaker, write_scene, write_video
 from msvsm import Index
+from msvsm.records import WHOLE_FRAME
+from msvsm.verifiers.pixels.sighting import Reel, Sighting
+from msvsm.verifiers.pixels.sighting_fit import COARSE, ROUGH, Picture
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +40,22 @@ def on_a_screen():
     return screen
 
 
+def under_bars():
+    draw = ImageDraw.Draw(picture := frame().resize((640, 360)))
+    for top in 0, 270:
+        draw.rectangle((0, top, 640, top + 64), "black")
+        draw.text((320, top + 32), "WHERE IS THIS FROM", "white", anchor="mm", font_size=40)
+    return picture
+
+
+def on_a_phone():
+    draw = ImageDraw.Draw(screen := Image.new("RGB", (400, 900), "white"))
+    for top in range(0, 900, 40):
+        draw.text((10, top), "Someone wrote a comment here", "black", font_size=20)
+    screen.paste(frame().resize((400, 225)), (0, 270))
+    return screen
+
+
 def turned():
     picture = frame().rotate(90, expand=True)
     picture.getexif()[ExifTags.Base.Orientation] = 6
@@ -50,6 +70,8 @@ def turned():
         (on_a_screen, "PNG", {"query_box": pytest.approx((0.4, 0.2, 0.88, 0.56), abs=0.03), "inset": True}),
         (lambda: Image.fromarray(np.asarray(frame().convert("L"), np.uint16) << 8), "PNG", {}),
         (captioned, "JPEG", {}),
+        (under_bars, "JPEG", {"query_box": (0, 0, 1, 1)}),
+        (on_a_phone, "PNG", {"query_box": pytest.approx((0, 0.3, 1, 0.55), abs=0.01)}),
         (turned, "JPEG", {"query_box": (0, 0, 1, 1)}),
     ],
 )
@@ -60,6 +82,30 @@ def test_an_edited_frame_is_found_at_its_moment(films, make, kind, expected):
     assert (Path(match.ref_id).name, match.query_span) == ("moving.mp4", (0, 0))
     assert match.ref_span == pytest.approx((5.5, 5.5), abs=0.6 if "ref_box" in expected else 0.2)
     assert {name: getattr(match, name) for name in expected} == expected
+
+
+def test_another_take_before_the_same_wall_is_not_the_picture():
+    take = speaker(1, 6)
+    # Such a simple face comes back to nearly the same pose, so this is one that the take does not have.
+    other = max(speaker(2, 6), key=lambda one: min(cv2.norm(one, known) for known in take))
+    index = Index("index", jobs=0)
+    index.add(write_video("take.mp4", take))
+    Image.fromarray(take[40]).save("ours.png"), Image.fromarray(other).save("other.png")
+    [match] = index.search(["ours.png", "other.png"])
+    assert match.query_id == "ours.png" and match.ref_span == pytest.approx((40 / 12, 40 / 12), abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_known_zoom_shift_and_tone_are_recovered(seed):
+    rng, known = np.random.default_rng(seed), frame_at(seed, 1)
+    (left, top), (right, bottom) = rng.integers(4, 20, 2), [192, 108] - rng.integers(4, 20, 2)
+    picture = Picture((0.7 * known[top:bottom, left:right] + 30).astype(np.uint8))
+    width, height = right - left, bottom - top
+    truth = np.array([[192 / width, 0, -left / width], [0, 108 / height, -top / height], [0, 0, 1]])
+    reel = Reel(np.arange(2.0), [np.asarray(Image.fromarray(one).convert("L")) for one in (frame_at(seed, 5), known)])
+    rough = truth + np.array([[0.03, 0, -0.02], [0, -0.03, 0.02], [0, 0, 0]])
+    found = Sighting(picture, WHOLE_FRAME, rough, reel).settled(ROUGH, 4).settled(COARSE, 4)
+    assert found.at == 1 and found.homography == pytest.approx(truth, abs=0.01)
 
 
 def test_a_slide_gives_all_the_time_that_it_is_shown(films):

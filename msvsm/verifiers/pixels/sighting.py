@@ -1,207 +1,276 @@
-"""Finding the frame of a reference that a still picture shows, and the stretch around it that looks the same."""
+"""Finding the frame of a reference that a still picture shows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from msvsm.descriptions.base import Description, Floats, Indices
-from msvsm.media.clips import Frame
-from msvsm.records import WHOLE_FRAME, Span
+from msvsm.media.clips import Frame, Needs
+from msvsm.records import WHOLE_FRAME, Region, Span
 from msvsm.timing.spans import within
-from msvsm.verifiers.base import Framing
 from msvsm.verifiers.pixels import thumbnails
-from msvsm.verifiers.pixels.grid import COARSE, CORNERS, FINE, Grid, Values, blurred, carried
-from msvsm.verifiers.pixels.refinement import best_shifted, refined, shift_fits
+from msvsm.verifiers.pixels.grid import CORNERS, Values, carried
 from msvsm.verifiers.pixels.registration import Registration
+from msvsm.verifiers.pixels.sighting_fit import COARSE, ROUGH, Laid, Picture, Size, pooled, resized, smoothed
 from msvsm.verifiers.pixels.superposing import box_on_box
-from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
+# Misfits: of the very frame; of one that other poses are tried for; and of one that is not worth a closer look.
+EXACT, _LOOSE, UNRELATED = 0.45, 1.5, 5.0
 _NEAR, _FAR = 0.5, 40.0  # seconds of the reference around a hit: that it is registered on, and that are then scanned
-_NOISE = 0.1  # the energy of a difference, in a cell of variance 1, that means little
-_MOMENTS, _APART = 8, 0.9  # the most moments that stay in the running, and the seconds between two
+_NOISE, _GROSS = 0.06, 1.0  # of a picture's contrast: a difference that means little, and one past which all are alike
+_LETTERING, _DETAIL_WEIGHTS = 0.03, (0.3, 2.0)  # of a pixel in a misfit: under lettering, and from plain to busy
+_SLID_LETTERING = 0.3  # its weight when a picture is slid over a frame
+_MOMENTS, _APART = 9, 0.6  # the most moments that stay in the running, and the seconds between two
 _DOUBT = 0.3  # the misfit by which a moment may trail the best, and stay in the running
-_COVERAGE, _MOST_LEFT_OUT = 1.7, 0.3  # the misfit of leaving all of a picture out, and the share that counts at most
-_SHIFTED_FRAMES = 10  # that a picture is slid over, to follow a moving camera
-_FINALISTS = 2  # moments that are compared on the fine grid
+_COVERAGE = (0, 0.01, 0.6), (0, 0.08, 1.5)  # shares of a picture that are left out, and the misfit that each adds
+_NO_MOVE, _NEARBY = np.zeros(2), 0.03  # the second is the share of a frame over which a move is reliable
+_SETTLED, _LEAST_GAIN = 0.1, 0.01  # a step, in pixels and in misfit, after which no other is taken
+_FINE_PIXELS, _FINALISTS, _FINAL_FRAMES = 192 * 108, 2, 4
+_NO_TIME = Span(0.0, 0.0)
 _FRAME = np.array(WHOLE_FRAME)
-_SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.06  # of the frame: by how much a corner is off in each case
-_STILL = 0.03  # the unlikeness of two thumbnails that is only the codec's noise
-_AS_GOOD = 0.07  # the misfit by which a thumbnail of a still scene may trail the best, and show the picture too
+_SAME_FRAMING, _NEARLY_WHOLE = 0.01, 0.35  # of the frame: by how much a corner is off, and a side's length
+_NO_TILT, _SLIGHT_TILT = 0.1, 0.45  # slopes in the unit square
+
+
+class Reel:
+    """Frames of a reference, which are shrunk and smoothed when a size is first asked for."""
+
+    def __init__(self, times: Floats, frames: Sequence[Frame] | np.ndarray) -> None:
+        self.times, self.frames, self._sized = times, frames, dict[Size, Values]()
+
+    @classmethod
+    def of_thumbnails(cls, ref: Description, span: Span) -> Reel:
+        return cls(*thumbnails.read(ref, span))
+
+    def sized(self, size: Size) -> Values:
+        if size not in self._sized:
+            twice = 2 * size[0], 2 * size[1]  # halving is several times quicker than shrinking by any other factor
+            quick = size in (ROUGH, COARSE)
+            small = [resized(cv2.resize(one, twice) if quick else one, size) for one in self.frames]
+            self._sized[size] = smoothed(np.array(small))
+        return self._sized[size]
+
+    def only(self, positions: Indices) -> Reel:
+        part = Reel(self.times[positions], [self.frames[at] for at in positions])
+        part._sized = {size: stack[positions] for size, stack in self._sized.items()}
+        return part
 
 
 class Sighting(NamedTuple):
-    """A picture laid on the frame `at` this position among some of a reference's."""
+    """A picture laid on the frame `at` this position in a `reel`."""
 
-    picture: Thumbnails  # one frame, about as fine as the reference's
-    ref: Thumbnails
-    at: int
-    registration: Registration
-    grid: Grid
+    picture: Picture
+    view: Region  # the part of the picture that should be the video's
+    homography: Floats
+    reel: Reel
+    at: int = 0
+    size: Size = ROUGH  # at which it was last compared
+    misfits: Floats = np.array([np.inf])  # of each frame of the reel
+    trust: Values | None = None
 
     @property
     def time(self) -> float:
-        return float(self.ref.times[self.at])
+        return float(self.reel.times[self.at])
 
     @property
     def around(self) -> Span:
         """Where the picture's own frame would be, if this is the thumbnail nearest to it."""
         return Span(self.time, self.time).padded(_NEAR)
 
+    @property
     def misfit(self) -> float:
-        return float(_misfits(self.differences(self.ref.frames[[self.at]]))[0]) + self.shortfall()
+        """Near 0 for the very frame, and about 5 for an unrelated one."""
+        return float(self.misfits[self.at])
 
-    def shortfall(self) -> float:
-        """The misfit of leaving some of the picture out. Any moment of a pan fits the part of it that it shows."""
-        return _COVERAGE * min(_MOST_LEFT_OUT, 1 - self.registration.shared()[0].area)
+    @property
+    def registration(self) -> Registration:
+        return Registration(self.homography, (_FRAME, _FRAME), negative=False)
 
-    def seen(self) -> Values:
-        """The picture's detail."""
-        return self.grid.detail(self.picture.frames, self.registration.homography)
+    def laid(self) -> Laid | None:
+        return self.picture.laid(self.homography, self.size)
 
-    def differences(self, frames: np.ndarray) -> Values:
-        """(frames, height, width): the local energy of the picture's difference from each frame."""
-        return blurred((self.grid.detail(frames) - self.seen()) ** 2, 1.0) * self.grid.mask.sum()
+    def on(self, reel: Reel) -> Sighting:
+        return Sighting(self.picture, self.view, self.homography, reel, trust=self.trust)
 
-    def regridded(self, most: tuple[int, int]) -> Sighting:
-        return self._replace(grid=self.registration.grid(self.picture, self.ref, most) or self.grid)
+    def left_out(self, moves: Floats = _NO_MOVE) -> Floats:
+        """How far the view and the frame each stick out of the other, after each of some `Explained.moves`.
+
+        It is a share of their area, and 0 for a crop or an inset.
+        """
+        corners, view = carried(self.homography, CORNERS), np.array(self.view)
+        shifts = (moves[..., :2] / self.size).clip(-_NEARBY, _NEARBY) @ self.homography[:2, :2].T
+        low, high = corners.min(axis=0) + shifts, corners.max(axis=0) + shifts
+        shared = (np.minimum(high, view[2:]) - np.maximum(low, view[:2])).clip(0)
+        return 1 - (shared / np.minimum(high - low, view[2:] - view[:2])).prod(axis=-1)
+
+    def misfits_of(self, energies: Values, moves: Floats, laid: Laid) -> Floats:
+        """A mean of logarithms, so that a caption, which differs from every frame, drowns nothing.
+
+        Any moment of a pan fits the part of the picture that it shows, so leaving some out has a cost.
+        """
+        detail = np.sqrt(laid.detail)
+        weights = laid.weights(_LETTERING) * np.clip(detail / (detail[laid.clear].mean() + 0.1), *_DETAIL_WEIGHTS)
+        misfits = np.log1p(np.minimum(energies / (_NOISE * laid.contrast) ** 2, (_GROSS / _NOISE) ** 2))
+        return np.tensordot(misfits, weights / weights.sum()) + np.interp(self.left_out(moves), *_COVERAGE)
+
+    def settled(self, size: Size, steps: int) -> Sighting:
+        """On its reel's best frame, with the homography fitted to that in up to so many `steps`."""
+        now = self._replace(size=size, at=0, misfits=np.array([np.inf]))
+        for _ in range(steps):
+            if not (len(self.reel.times) and (laid := now.laid())):
+                return now
+            fit = laid.explain(self.reel.sized(size), now.trust)
+            misfits = now.misfits_of(fit.energies, fit.moves, laid)
+            at = int(misfits.argmin())
+            homography, reach = laid.stepped(now.homography, fit.moves[at])
+            had_trust, before, trust = now.trust is not None, now.misfit, fit.trust(at, laid)
+            now = now._replace(homography=homography, at=at, misfits=misfits, trust=trust)
+            if had_trust and (reach < _SETTLED or now.misfit > UNRELATED + _DOUBT or now.misfit > before - _LEAST_GAIN):
+                break
+        return now
+
+    def beyond(self, thumbnails: Reel) -> list[Sighting]:
+        """The moment that follows on, if this frame is at an end of those that were read, so the fit may improve."""
+        times = self.reel.times
+        ways = [way for way, gap in ((-1, self.time - times[0]), (1, times[-1] - self.time)) if gap < _NEAR / 4]
+        nearest = (int(np.abs(thumbnails.times - self.time - way * _NEAR).argmin()) for way in ways)
+        return [
+            self.on(thumbnails)._replace(at=at, misfits=np.full(len(thumbnails.times), self.misfit)) for at in nearest
+        ]
+
+    def narrowed(self, count: int) -> Sighting:
+        """With only the best frames in its reel."""
+        return self.on(self.reel.only(np.sort(np.argsort(self.misfits)[:count])))
 
 
-def near_hit(picture: Frame, ref: Description, time: float, pose: Framing) -> Sighting | None:
-    """The best thumbnail beside a hit at `time`, under the hit's pose once that is refined."""
-    small, nearby = _shrunk(picture, pose.homography), thumbnails.read(ref, Span(time, time).padded(_NEAR))
-    # A plain border is left out only where it is the picture's own. That of a drawing on white says where it is not.
-    corners = carried(pose.homography, CORNERS)
-    is_whole = np.abs(corners - corners.round().clip(0, 1)).max() < _NEARLY_WHOLE
-    start = Registration(pose.homography, (_FRAME if is_whole else pose.query_boxes[0], _FRAME), negative=False)
-    if not len(nearby.times) or not (grid := start.grid(small, nearby)):
-        return None
-    rough = _best_of(Sighting(small, nearby, 0, start, grid.halved()), np.arange(len(nearby.times)), 5)
-    return _best_of(rough.regridded(COARSE), np.array([rough.at]), 3)
+def near_hit(picture: Picture, view: Region, homography: Floats, ref: Description, time: float) -> Sighting:
+    """The best thumbnail beside a hit at `time`, from the hit's rough `homography`."""
+    start = Sighting(picture, view, homography, Reel.of_thumbnails(ref, Span(time, time).padded(_NEAR + 0.2)))
+    best = (straight := _straightened(start)).settled(ROUGH, 4)
+    if best.misfit > EXACT and (whole := _uncropped(straight)):
+        best = _best([best, whole.settled(ROUGH, 3)])
+    if best.misfit > _LOOSE and np.abs(straight.homography - homography).max() > _NO_TILT:
+        best = tilted if (tilted := start.settled(ROUGH, 4)).misfit < best.misfit - _LOOSE / 2 else best
+    return best.settled(COARSE, 2) if best.misfit < UNRELATED - 2 * _DOUBT else best
 
 
-def likely_moments(near_hits: Sequence[Sighting], ref: Description) -> list[Sighting]:
+def likely_moments(near_hits: Sequence[Sighting], ref: Description, but: Span = _NO_TIME) -> list[Sighting]:
     """The moments, in a wide stretch around the best hit, that thumbnails cannot tell from the best of all.
 
     Before a fixed camera a hit says little of the moment. And an exercise that is repeated may be caught by a
     thumbnail in the very pose of the picture, while the picture's own moment falls between two.
+    Any moment may come `but` those in that span, which is how lookalikes are made to fit the weights.
     """
-    best = max(near_hits, key=lambda one: one.registration.fit)
-    wide = best._replace(ref=thumbnails.read(ref, Span(best.time, best.time).padded(_FAR)))
-    ranked = [(one.misfit(), one) for one in near_hits]
-    for posed in filter(None, [wide, _uncropped(wide)]):
-        differences = posed.differences(posed.ref.frames)
-        between = np.minimum.reduce([np.roll(differences, step, axis=0) for step in (-1, 0, 1)])
-        misfits = (_misfits(differences) + _misfits(between)) / 2 + posed.shortfall()
-        ranked += [(misfits[at], posed._replace(at=int(at))) for at in np.argsort(misfits)[: 8 * _MOMENTS]]
+    best = _best(near_hits)
+    wide, ranked = best.on(Reel.of_thumbnails(ref, Span(best.time, best.time).padded(_FAR))), []
+    for posed in filter(None, [wide, _uncropped(wide), _slid(wide) if best.misfit > _LOOSE else None]):
+        if not (laid := (posed := posed._replace(size=COARSE)).laid()):
+            continue
+        energies, _, moves = laid.explain(posed.reel.sized(COARSE), posed.trust)
+        between = np.minimum.reduce([np.roll(energies, step, axis=0) for step in (-1, 0, 1)])
+        misfits, hopes = (posed.misfits_of(one, moves, laid) for one in (energies, between))
+        hopes = np.where(within(posed.reel.times, but), np.inf, (misfits + hopes) / 2)
+        ranked += [(hopes[at], posed._replace(at=int(at), misfits=misfits)) for at in np.argsort(hopes)[: 4 * _MOMENTS]]
     ranked.sort(key=lambda pair: pair[0])
-    chosen: list[Sighting] = []
-    for misfit, one in ranked:
-        in_the_running = misfit < ranked[0][0] + _DOUBT and len(chosen) < _MOMENTS
-        if in_the_running and all(abs(one.time - other.time) > _APART for other in chosen):
-            chosen.append(one)
-    return chosen + [one for one in near_hits if all(abs(one.time - other.time) > _APART for other in chosen)]
+    running = [one for hope, one in ranked if hope < 1.15 * ranked[0][0] + _DOUBT]
+    hits = [one for one in near_hits if one.misfit < best.misfit + 5 * _DOUBT and not but.start <= one.time < but.end]
+    hits.sort(key=lambda one: one.misfit)
+    return _apart([*_apart(running)[:_MOMENTS], *(_among(one, wide.reel) for one in hits)])
 
 
-def closest(moments: Sequence[Sighting], frames: Thumbnails | None = None) -> Sighting:
+def closest(moments: Sequence[Sighting], frames: Reel | None = None) -> Sighting:
     """The picture laid exactly on the best frame around any of the `moments`: among `frames`, or the thumbnails."""
     found = []
     for moment in moments if frames else moments[:_FINALISTS]:  # they are in the order of their thumbnails
-        times, images = frames or moment.ref
-        near = within(times, moment.around)
-        own = moment._replace(ref=Thumbnails(times[near], images[near])) if near.any() else moment
-        found.append(_sharpened(own, 2))
-    leader = min(found, key=Sighting.misfit)
-    slid = sorted(_shifted(leader), key=Sighting.misfit)
-    found += [_best_of(one, np.array([one.at]), 3) for one in (slid[0], min(slid, key=Sighting.shortfall))]
-    if whole := _uncropped(leader):
-        found.append(_sharpened(whole._replace(ref=frames or whole.ref), 2))
-    finalists = sorted(found, key=Sighting.misfit)[:_FINALISTS]
-    return min((_sharpened(one.regridded(FINE), 3) for one in finalists), key=Sighting.misfit)
+        reel = frames or moment.reel
+        own = moment.on(reel.only(np.flatnonzero(within(reel.times, moment.around))))
+        found.append(own.settled(COARSE, 1))
+        if frames and (len(found) == 1 or least_misfit(found) > EXACT):
+            found += [one.settled(COARSE, 1) for one in (_slid(own), _uncropped(own)) if one]
+    found.sort(key=lambda one: one.misfit)
+    found = [one.settled(COARSE, 4) for one in found[:_FINALISTS] if one.misfit <= found[0].misfit + 2 * _DOUBT]
+    return _best(_sharpened(one) for one in found if one.misfit <= least_misfit(found) + _DOUBT)
 
 
-def stretch_of(sighting: Sighting, ref: Description) -> Span:
-    """The stretch of the reference that shows the picture: from one frame to the next, or all of a still scene."""
-    beside = sighting.ref.times[np.clip([sighting.at - 1, sighting.at + 1], 0, len(sighting.ref.times) - 1)]
-    time, nearby = sighting.time, sighting.around
-    own = Span(*((beside + time) / 2).tolist()).clipped(nearby)
-    if not len((thumbs := thumbnails.read(ref, nearby)).times):
-        return own
-    sighting = sighting._replace(ref=thumbs).regridded(COARSE)
-    misfits = _misfits(sighting.differences(thumbs.frames))
-    sighting = sighting._replace(at=int(misfits.argmin()))
-    still = Span(*(_end_of_still(sighting, ref, misfits.min(), way) for way in (-1, 1)))
-    return Span(min(still.start, time), max(still.end, time)) if still.seconds > _NEAR else own
+def least_misfit(sightings: Iterable[Sighting]) -> float:
+    return _best(sightings).misfit
 
 
-def _end_of_still(sighting: Sighting, ref: Description, misfit: float, way: int) -> float:
-    """The time of the last thumbnail, going this `way`, up to which nothing changes."""
-    own, end = sighting.grid.detail(sighting.ref.frames[[sighting.at]])[0], sighting.time
-    for reach in (2.0, *[_FAR] * len(ref["times"])):  # most pictures move, so the first look is short
-        times, frames = thumbnails.read(ref, Span(*sorted([end + way * 1e-3, end + way * reach])))
-        if not len(times):
-            break
-        same = np.tensordot(sighting.grid.detail(frames), own) > 1 - _STILL
-        same &= _misfits(sighting.differences(frames)) < misfit + _AS_GOOD
-        count = int(np.logical_and.accumulate(same[::way]).sum())
-        end = float(times[::way][count - 1]) if count else end
-        if count < len(times):
-            break
-    return end
+def _among(sighting: Sighting, reel: Reel) -> Sighting:
+    """At the same frame of a longer `reel`, if that has it."""
+    if not len(sighting.reel.times) or not (here := reel.times == sighting.time).any():
+        return sighting
+    return sighting._replace(reel=reel, at=int(here.argmax()), misfits=np.where(here, sighting.misfit, np.inf))
 
 
-def _misfits(differences: Values) -> Floats:
-    """A mean of logarithms, so that a caption, which differs from every frame, drowns nothing."""
-    return np.log(differences + _NOISE).mean(axis=(1, 2))
+def _best(sightings: Iterable[Sighting]) -> Sighting:
+    return min(sightings, key=lambda one: one.misfit)
+
+
+def _apart(sightings: Iterable[Sighting]) -> list[Sighting]:
+    chosen: list[Sighting] = []
+    for one in sightings:
+        if all(abs(one.time - other.time) > _APART for other in chosen):
+            chosen.append(one)
+    return chosen
+
+
+def _sharpened(sighting: Sighting) -> Sighting:
+    """Its best few frames compared as finely as both sides allow. The result has its whole reel again."""
+    if np.isinf(sighting.misfit):
+        return sighting
+    most = Needs(pixels=_FINE_PIXELS).size(*sighting.reel.frames[sighting.at].shape[::-1])
+    width, height = np.clip(sighting.picture.footprint(sighting.homography), ROUGH, most).astype(int).tolist()
+    fine = sighting.narrowed(_FINAL_FRAMES).settled((width, height), 3)
+    return _among(fine, sighting.reel)
 
 
 def _uncropped(sighting: Sighting) -> Sighting | None:
-    """With the whole picture on the whole frame, unless it is so already. A camera's pan looks like a shifted crop."""
-    whole = box_on_box(_FRAME, _FRAME, sighting.registration.mirrored)
-    if np.abs(carried(whole, CORNERS) - carried(sighting.registration.homography, CORNERS)).max() < _SAME_FRAMING:
+    """With all the picture, or the view, on the whole frame if it is nearly so. A pan looks like a shifted crop."""
+    for view in WHOLE_FRAME, sighting.view:
+        whole = box_on_box(_FRAME, np.array(view), sighting.registration.mirrored)
+        off = carried(np.linalg.inv(whole) @ sighting.homography, CORNERS) - CORNERS
+        if np.abs(off).max() < _SAME_FRAMING:
+            break
+        if np.ptp(off, axis=0).max() < _NEARLY_WHOLE:
+            return sighting._replace(homography=whole, view=view, trust=None)
+    return None
+
+
+def _straightened(sighting: Sighting) -> Sighting:
+    """Without a slight tilt, which is most often the error of a hit's pose."""
+    matrix = sighting.homography[:2, :2]
+    kept = np.abs(matrix) > _SLIGHT_TILT * np.abs(matrix).max(axis=1, keepdims=True)
+    if kept.sum() != 2 or not matrix[~kept].any():
+        return sighting
+    straight = sighting.homography.copy()
+    straight[:2, :2] *= kept
+    straight[:2, 2] += (matrix * ~kept).sum(axis=1) / 2
+    return sighting._replace(homography=straight)
+
+
+def _slid(sighting: Sighting) -> Sighting | None:
+    """The picture slid to where it best fits any frame, to follow a moving camera. None if that is where it lies."""
+    size, reach = np.array(ROUGH), np.array(ROUGH) // 3
+    wider = np.vstack([np.c_[np.diag(1 + 2 * reach / size), -reach / size], [0, 0, 1]])
+    laid = sighting.picture.laid(sighting.homography @ wider, tuple((size + 2 * reach).tolist()))
+    if not (laid and len(sighting.reel.times)):
         return None
-    return sighting._replace(registration=Registration(whole, (_FRAME, _FRAME), negative=False)).regridded(COARSE)
+    seen, frames = _edges(laid.grey) * laid.weights(_SLID_LETTERING), _edges(sighting.reel.sized(ROUGH))
+    fits = np.array([cv2.matchTemplate(seen, one, cv2.TM_CCORR) / (np.linalg.norm(one) + 1) for one in frames])
+    at, row, column = np.unravel_index(fits.argmax(), fits.shape)
+    if not (shift := np.array([column, row]) - reach).any():
+        return None
+    move = np.eye(3)
+    move[:2, 2] = shift / size
+    slid = sighting._replace(homography=sighting.homography @ move, trust=None)
+    return slid.on(sighting.reel.only(np.array([at]))).settled(ROUGH, 3).on(sighting.reel)
 
 
-def _shifted(sighting: Sighting) -> Iterator[Sighting]:
-    """The picture slid to where it fits best on each of some of the frames."""
-    grid, pose, count = sighting.grid, sighting.registration, len(sighting.ref.times)
-    tried = np.arange(0, count, 1 + count // _SHIFTED_FRAMES)
-    fits = shift_fits(sighting.seen(), grid.detail(sighting.ref.frames[tried]), np.array(grid.shape) // 4)
-    for at, homography in zip(tried.tolist(), best_shifted(grid, pose.homography, fits), strict=True):
-        yield sighting._replace(at=at, registration=pose._replace(homography=homography)).regridded(COARSE)
-
-
-def _sharpened(sighting: Sighting, steps: int) -> Sighting:
-    """Its best frame, with the homography fitted to that."""
-    return _best_of(sighting, np.argsort(_misfits(sighting.differences(sighting.ref.frames)))[:2], steps)
-
-
-def _best_of(sighting: Sighting, tried: Indices, steps: int) -> Sighting:
-    """Of the frames `tried`, the one that fits best once each has its own homography."""
-    grid, picture = sighting.grid, sighting.picture.frames
-    frames, targets = (
-        np.broadcast_to(picture, (len(tried), *picture.shape[1:])),
-        grid.detail(sighting.ref.frames[tried]),
-    )
-    starts = np.tile(sighting.registration.homography, (len(tried), 1, 1))
-    homographies, fits = refined(grid, frames, starts, targets, steps, free=False)
-    best = int(fits.argmax())
-    registration = sighting.registration._replace(homography=homographies[best], fit=float(fits[best]))
-    return sighting._replace(at=int(tried[best]), registration=registration)
-
-
-def _shrunk(picture: Frame, homography: Floats) -> Thumbnails:
-    """The picture at the scale at which the reference's frame in it is as large as a thumbnail."""
-    size = np.array(picture.shape[::-1])
-    corners = carried(homography, CORNERS) * size
-    sides = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-    shrink = np.minimum(1, np.array([thumbnails.WIDTH, thumbnails.HEIGHT]) / sides)
-    turned = abs(homography[0, 0]) < abs(homography[0, 1])
-    size = np.maximum(2, np.rint(size * (shrink[::-1] if turned else shrink))).astype(int)
-    return Thumbnails(
-        np.zeros(1), np.asarray(cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA), np.uint8)[None]
-    )
+def _edges(images: Values) -> Values:
+    detail = images - pooled(images, 1.5)
+    return detail / np.sqrt(detail**2 + (detail**2).mean(axis=(-2, -1), keepdims=True) + 0.1)

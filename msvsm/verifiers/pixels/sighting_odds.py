@@ -2,79 +2,121 @@
 
 A picture has no motion to compare. What counts is how much of it fits, whether what does not is something drawn over
 it, and whether it has what sets this frame apart from the reference's other moments. `benchmarks/pictures.py` fits
-the weights.
+the weights: one set for a video's own frames, and one for its thumbnails.
 """
 
 from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Literal, get_args
 
+import cv2
 import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.verifiers.pixels.decision import Networks
-from msvsm.verifiers.pixels.grid import Values, blurred
-from msvsm.verifiers.pixels.sighting import Sighting
-from msvsm.verifiers.pixels.thumbnails import Frames
+from msvsm.verifiers.pixels.grid import Values
+from msvsm.verifiers.pixels.sighting import Reel, Sighting
+from msvsm.verifiers.pixels.sighting_fit import COARSE, Laid, pooled
 
 SHIPPED = Path(__file__).with_name("sighting_odds.npz")
-_NOISE = 0.01  # energy, in a cell of variance 1
-_LOCAL = 2.0  # cells over which energies are pooled
-_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
+Kind = Literal["thumbnails", "frames"]  # what a picture was compared with
+KINDS = get_args(Kind)
+_NOISE, _PLAIN = 0.3, 100.0  # energies, in grey levels squared: that means nothing, and that anyone would see
+_COVERED = 0.3  # the share of a row of lettering's own energy that is unexplained, if the frame lacks it
 
 
-def measures(sighting: Sighting, other_moments: Frames, hit_score: float, *, exact: bool) -> Floats:
-    """One row. `other_moments` are thumbnails from around it; `exact` says that its frames are the video's own."""
-    grid, frames, at = sighting.grid, sighting.ref.frames, sighting.at
-    inside, scale = grid.mask > 0, np.sqrt(grid.mask.sum())
-    seen, [own] = sighting.seen()[0] * scale, grid.detail(frames[[at]]) * scale
-    beside = grid.detail(frames[np.clip([at - 1, at + 1], 0, len(frames) - 1)]) * scale
-    usual = grid.detail(other_moments).mean(axis=0) * scale
-
-    def agreement(ours: Values, theirs: Values) -> tuple[Values, Values]:
-        """The local correlation, and how much detail the reference has there."""
-        own_energy, their_energy, shared = blurred(np.array([ours**2, theirs**2, ours * theirs]), _LOCAL)
-        return (shared + _NOISE) / np.sqrt((own_energy + _NOISE) * (their_energy + _NOISE)), their_energy * grid.mask
-
-    local, detail = agreement(seen, own)
-    action, movement = agreement(seen - usual, own - usual)
-    steps = np.array([agreement(one, own)[0] for one in beside])
-    height, width = grid.shape
-    middle = np.zeros_like(detail)
-    middle[height // 5 : -height // 3, width // 10 : -width // 10] = 1  # where captions seldom are
+def measures(sighting: Sighting, other_moments: Reel) -> Floats | None:
+    """One row. `other_moments` are thumbnails from around it. None if too little of the picture is left to judge."""
+    if np.isinf(sighting.misfit) or not (laid := sighting.laid()):
+        return None
+    count = len(sighting.reel.times)
+    steps = np.clip(sighting.at + np.array([0, -1, 1, -count // 3, count // 3]), 0, count - 1)
+    frames = sighting.reel.only(steps).sized(sighting.size)
+    fit = laid.explain(frames, sighting.trust)
+    frames = frames / np.float32(max(fit.gains[0], 0.05))
+    ours, theirs = _detail(laid.grey), _detail(frames[0])
+    hidden = _under_captions(laid, fit.energies[0], ours)
+    if (clear := laid.inside & ~hidden).sum() < laid.inside.sum() / 4:
+        return None
+    activity = _activity(other_moments, sighting)
+    middle = np.zeros_like(clear)
+    middle[len(clear) // 6 : -len(clear) // 4, clear.shape[1] // 8 : -clear.shape[1] // 8] = True
+    broad = pooled(fit.energies[0] * clear, 2.5) / (pooled((ours + theirs) * clear, 2.5) + _PLAIN / 4)
+    changes = pooled((frames[1:] - frames[0]) ** 2)
+    some = clear & (np.indices(clear.shape).sum(axis=0) % (1 + clear.sum() // 2500) == 0)  # the maps are smooth
+    left, own, known, active = (one[some] for one in (fit.energies[0], ours, theirs, activity))
+    unlike, detail = np.log((left + _NOISE) / (own + known + 2 * _NOISE)), np.sqrt(own + known)
+    differs = (left > _PLAIN) & (left > 0.3 * (own + known))
+    rare = [differs, differs & (own > 2 * known), differs & (known > 2 * own), differs & middle[some]]
     columns = [
-        _unlikeness(sighting.registration.fit),
-        *_unlikeness(_quantiles(local, detail, _SHARES)),
-        *_unlikeness(_quantiles(local, detail * middle, (0.01, 0.1, 0.5))),
-        *_unlikeness(_quantiles(local, movement**2, (0.2, 0.5, 0.8))),
-        *_unlikeness(_quantiles(action, movement**2, (0.2, 0.5, 0.8))),
-        *_unlikeness(_quantiles(steps.min(axis=0), detail, (0.1, 0.5))),
-        np.log(movement[inside].mean() + _NOISE),
-        np.mean((detail[inside] > 0.3) & (local[inside] > 0.8)),
-        np.mean(detail[inside] > 0.3),
-        np.log(inside.sum()),
-        *np.take(sighting.registration.oddness(), [0, 3, 4]),
-        _unlikeness(hit_score),
-        exact,
+        *np.log(np.quantile(left, (0.5, 0.9, 0.99)) + _NOISE),
+        *_quantiles(unlike, detail, (0.1, 0.5, 0.8, 0.95)),
+        *_quantiles(unlike, detail * active**2, (0.2, 0.5, 0.8, 0.95)),
+        *np.log([broad.max() + 1e-3, broad[middle].max() + 1e-3, np.mean(broad[some] > 0.1) + 2e-3]),
+        *np.log(np.mean(rare, axis=1) + 1e-3),
+        np.log(np.average(differs, weights=active**2 + 1e-6) + 1e-3),
+        *(
+            value
+            for pair in (slice(0, 2), slice(2, 4))
+            for value in _motion(left, fit.energies[1:][pair][:, some], changes[pair][:, some])
+        ),
+        *_quantiles(
+            np.log((fit.energies[:3].min(axis=0)[some] + _NOISE) / (detail**2 + 2 * _NOISE)), detail, (0.5, 0.9, 0.98)
+        ),
+        np.log(np.mean(active) + 0.01),
+        np.log(laid.contrast),
+        np.log(np.mean(known > _PLAIN / 10) + 0.01),
+        np.log(clear.sum()),
+        hidden.sum() / laid.inside.sum(),
+        (activity**2)[hidden].sum() / ((activity**2)[laid.inside].sum() + 1e-6),
+        theirs[hidden].sum() / (theirs[laid.inside].sum() + 1e-6),
+        min(float(sighting.left_out()), 0.4),
+        np.log(sighting.misfit + 0.05),
+        np.log(np.sum(left) / np.sum(own + known + _NOISE) + 1e-4),
+        np.log(np.abs(np.sin(2 * np.arctan2(*sighting.homography[0, :2]))) + 0.003),
     ]
     return np.array(columns, float)
 
 
-def odds(row: Floats) -> float:
-    """The log-odds for some `measures`, less those that are just enough to accept."""
-    return float(_networks().odds(row))
+def odds(row: Floats, kind: Kind) -> float:
+    """The log-odds for some `measures` on one of the `KINDS`, less those that are just enough to accept."""
+    return float(_networks(kind).odds(row))
 
 
 @cache
-def _networks() -> Networks:
+def _networks(kind: Kind) -> Networks:
     with np.load(SHIPPED) as stored:
-        return Networks(**stored)
+        return Networks(*(stored[f"{kind} {name}"] for name in Networks._fields))
+
+
+def _detail(image: Values) -> Values:
+    return pooled((image - pooled(image, 2.0)) ** 2)
+
+
+def _under_captions(laid: Laid, unexplained: Values, detail: Values) -> np.ndarray:
+    """The rows of the picture's lettering that the frame does not have."""
+    own = ((_COVERED * detail + _PLAIN / 4) * laid.lettered).sum(axis=1)
+    rows = pooled(((unexplained * laid.lettered).sum(axis=1) > own)[:, None].astype(np.float32), 1.5) > 0.05
+    return (pooled((laid.lettered & rows).astype(np.float32)) > 0.05) & laid.inside
+
+
+def _activity(moments: Reel, sighting: Sighting) -> Values:
+    """How much each place of the video changes over time, beside a frame's contrast."""
+    frames = moments.sized(COARSE)[:: 1 + len(moments.times) // 24]
+    even = (frames - frames.mean(axis=(1, 2), keepdims=True)) / (frames.std(axis=(1, 2), keepdims=True) + 1)
+    return np.asarray(cv2.resize(even.std(axis=0), sighting.size), np.float32)
+
+
+def _motion(left: Values, left_by_others: Values, changes: Values) -> list[float]:
+    """Where two frames on either side differ from this one: how much they do, and whether the picture follows them."""
+    change = changes.mean(axis=0)
+    gain = np.log((left_by_others + _NOISE) / (left + _NOISE))
+    gains = (gain * np.sqrt(changes)).sum(axis=1) / (np.sqrt(changes).sum(axis=1) + 1e-6)
+    beside = _quantiles(np.log((left + _NOISE) / (change + _NOISE)), change, (0.2, 0.5, 0.8))
+    return [np.log(change.mean() + _NOISE / 10), gains.min(), gains.max(), *beside]
 
 
 def _quantiles(values: Floats, weights: Floats, shares: tuple[float, ...]) -> Floats:
     return np.quantile(values, shares, weights=weights.astype(float) + 1e-9, method="inverted_cdf")
-
-
-def _unlikeness(correlations: Floats | float) -> Floats:
-    return np.log(np.maximum(1 - np.asarray(correlations), 0) + _NOISE / 2)
