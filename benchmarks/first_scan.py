@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from shutil import copytree
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -18,6 +19,7 @@ from msvsm import Index
 from msvsm.describe import sparse
 from msvsm.duplicates import screening
 from msvsm.duplicates.exploring import Explorer
+from msvsm.index.contents import IndexedFile
 
 _CLIP_SECONDS = 5, 15, 30
 _FOUND = 0.5  # of a copy, that its film must be found to hold
@@ -34,44 +36,54 @@ def cost(inputs: Inputs, films: int = 3) -> None:
     print_row(films, *figures["cpu_s"].values(), *rest)
 
 
-def recall(inputs: Inputs, clips: Path | None = None) -> None:
-    """Each scan has one copy of each film, so that none is found thanks to another.
+def recall(inputs: Inputs) -> None:
+    """Each copy is scanned alone with its film, so that none is found thanks to another.
 
     The films are small, to be quick, so the limits under which all is described in full are lifted.
     """
-    clips = clips or inputs.clips
-    films = long_films.films(inputs, clips)
-    cases = {edit: [[long_films.edited(inputs, film, edit) for film in films]] for edit in long_films.EDITS}
-    for seconds in _CLIP_SECONDS:
-        by_film = (long_films.excerpts(inputs, film, seconds) for film in films)
-        cases[f"{seconds} s excerpt"] = list(map(list, zip(*by_film, strict=True)))
-    columns = "Copies", "Found from full descriptions", "Found by a first scan", "Of the files, described in full"
-    print_header(f"What a first scan finds, in films made of {clips.name}", "Copy", *columns)
-    with (
-        TemporaryDirectory() as full,
-        TemporaryDirectory() as skimmed,
-        patch.object(sparse, "LEAST_WORK", 0),
-        patch.object(screening, "SMALL_LIBRARY", 0),
-    ):
-        Index(full, jobs=0).add(films)
-        Index(skimmed, jobs=0).add(films, sparsely=True)
-        for name, scans in cases.items():
-            whole = [_scan(full, films, copies, sparsely=False)[0] for copies in scans]
-            found, shares = zip(*(_scan(skimmed, films, copies, sparsely=True) for copies in scans), strict=True)
-            print_row(name, len(films) * len(scans), sum(whole), sum(found), sum(shares) / len(scans))
+    with patch.object(sparse, "LEAST_WORK", 0), patch.object(screening, "SMALL_LIBRARY", 0):
+        for clips in inputs.shared / "wild" / "videos", inputs.clips:
+            _recall(inputs, clips)
 
 
-def _scan(start: str, films: Sequence[Path], copies: Sequence[Path], *, sparsely: bool) -> tuple[int, float]:
-    """How many copies are found in their films, and the share of all seconds that ends up described in full."""
-    with TemporaryDirectory() as folder:
-        index = Index(copytree(start, Path(folder, "index")), jobs=0)
-        index.add(copies, sparsely=sparsely)
-        files = index.files()
-        pairs = [(files[str(copy)].digest, files[str(film)].digest) for copy, film in zip(copies, films, strict=True)]
-        videos = {file.digest: file for file in files.values()}
-        explorer = Explorer(index, videos, None, None)
-        explorer.explore([copy for copy, _ in pairs])
+def _recall(inputs: Inputs, clips: Path) -> None:
+    films, cases = long_films.films(inputs, clips), defaultdict[str, list[tuple[Path, Path]]](list)
+    for film in films:
+        for edit in long_films.EDITS:
+            cases[edit].append((film, long_films.edited(inputs, film, edit)))
+        for seconds in _CLIP_SECONDS:
+            cases[f"{seconds} s excerpt"] += [(film, clip) for clip in long_films.excerpts(inputs, film, seconds)]
+    print_header(f"What a first scan loses, in films made of {clips.parent.name}", "Copy", "Copies", "Lost")
+    for name, pairs in cases.items():
+        print_row(name, len(pairs), sum(_is_lost(*pair) for pair in pairs))
+    with _scanned(films) as (index, videos):
+        Explorer(index, videos, None, None).explore(videos)
         collection = index.snapshot_handle().open().collection
         pictures = (collection.described(digest).descriptions.get("picture", {"times": ()}) for digest in videos)
         share = sum(len(one["times"]) for one in pictures) / collection.total_seconds
-        return sum(explorer.overlaps.share(copy, [film]) >= _FOUND for copy, film in pairs), share
+    print(f"\nScanned together with no copies, {share:.0%} of the films is described in full.")
+
+
+def _is_lost(film: Path, copy: Path) -> bool:
+    """Whether full descriptions show the copy in its film, and a first scan does not."""
+    with _scanned([film, copy]) as (index, videos):
+
+        def is_found() -> bool:
+            files = index.files()
+            explorer = Explorer(index, {file.digest: file for file in files.values()}, None, None)
+            explorer.explore(videos)
+            return explorer.overlaps.share(files[str(copy)].digest, [files[str(film)].digest]) >= _FOUND
+
+        screening.Screen(index, videos).follow_leads(videos)
+        if not index.info().sparse or is_found():  # with nothing sparse, the search is the full one
+            return False
+        index.complete()
+        return is_found()
+
+
+@contextmanager
+def _scanned(paths: Sequence[Path]) -> Iterator[tuple[Index, dict[str, IndexedFile]]]:
+    with TemporaryDirectory() as folder:
+        index = Index(folder, jobs=0)
+        index.add(paths, sparsely=True)
+        yield index, {file.digest: file for file in index.files().values()}

@@ -19,6 +19,7 @@ FORMATS = {
     "1080p VP9": ("1920:1080", "libvpx-vp9 -cpu-used 5 -b:v 3M", 10, 12),
     "1080p AV1": ("1920:1080", "libsvtav1", 10, 12),
 }  # size, encoder, seconds encoded, and how often they are repeated
+GRAINY = {"720p H.264, grainy, 3 Mb/s": ("1280:720", "3M"), "1080p H.264, grainy, 6 Mb/s": ("1920:1080", "6M")}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Inputs:
         size, encoder, seconds, repeats = FORMATS[name]
         once = self.made(f"{name} once", "-i", self.film, f"-t {seconds} -vf scale={size} -c:v {encoder} -c:a aac")
         return self.made(name, f"-stream_loop {repeats - 1} -i", once, "-c copy")
+
+    def grainy(self, name: str) -> Path:
+        size, bit_rate = GRAINY[name]
+        coding = f"-t 10 -vf scale={size},noise=alls=10:allf=t -c:v libx264 -b:v {bit_rate} -c:a aac"
+        return self.made(name, "-stream_loop 11 -i", self.made(f"{name} once", "-i", self.film, coding), "-c copy")
 
     def long(self, hours: int) -> Path:
         return self.made(f"{hours} hours", "-stream_loop -1 -i", self.film, f"-t {3600 * hours} -c copy")

@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inputs import FORMATS, Inputs
+from inputs import FORMATS, GRAINY, Inputs
 from measuring import Cost, measure, print_header, print_row
 
 from msvsm.media import VideoFile
 
 
+def grain_and_clips(inputs: Inputs, python: Path | None) -> None:
+    """The indexing that gains least from skipping frames. `python` is as for `peers`."""
+    folders = {name: inputs.grainy(name).parent for name in GRAINY}
+    _against_vpdq(inputs, python, folders | {"the exam's references": inputs.exam(1) / "refs"})
+
+
 def peers(inputs: Inputs, python: Path | None) -> None:
     """`python` is that of an environment in which the exam's peers are installed."""
-
-    def peer(name: str, refs: Path, queries: Path) -> float:
-        script = inputs.shared / "exam" / "run_peer.py"
-        return measure(python, script, name, refs, queries, inputs.work / "peer.csv").cpu if python else float("nan")
-
-    exam, one_second = inputs.exam(1), inputs.excerpt(0, 1).parent  # a peer needs some query
-    folders = {name: inputs.large(name).parent for name in FORMATS} | {"the exam's references": exam / "refs"}
-    print_header("Indexing", "Video", "Minutes", "msvsm, CPU s", "vPDQ, CPU s", "Ratio")
-    for name, folder in folders.items():
-        ours, theirs = _indexing(folder).cpu, peer("vpdq", folder, one_second)
-        minutes = sum(VideoFile(path).facts().seconds for path in folder.iterdir()) / 60
-        print_row(name, round(minutes), ours, theirs, ours / theirs)
+    exam = inputs.exam(1)
+    _against_vpdq(inputs, python, {name: inputs.large(name).parent for name in FORMATS})
     print_header("The whole exam", "Index, CPU s", "Search, CPU s", "DINOv2, CPU s", "Ratio")
     with TemporaryDirectory() as index:
-        indexing = measure("msvsm", "index", exam / "refs", "--index", index).cpu
+        adding = measure("msvsm", "index", exam / "refs", "--index", index).cpu
         searching = measure("msvsm", "search", exam / "queries", "--index", index).cpu
-    theirs = peer("dinov2", exam / "refs", exam / "queries")
-    print_row(indexing, searching, theirs, (indexing + searching) / theirs)
+    theirs = _peer(inputs, python, "dinov2", exam / "refs", exam / "queries")
+    print_row(adding, searching, theirs, (adding + searching) / theirs)
 
 
 def interfaces(inputs: Inputs) -> None:
@@ -70,13 +67,13 @@ def interfaces(inputs: Inputs) -> None:
 def cores(inputs: Inputs) -> None:
     print_header("Two cores against one", "Indexing", "One, wall s", "Two, wall s", "Speed-up")
     for name, path in {"the clips": inputs.clips, "one two-hour file": inputs.long(2)}.items():
-        one, two = (_indexing(path, "--jobs", jobs).wall for jobs in (1, 2))
+        one, two = (indexing(path, "--jobs", jobs).wall for jobs in (1, 2))
         print_row(name, one, two, one / two)
 
 
 def memory(inputs: Inputs) -> None:
     print_header("A ten-hour file", "CPU s", "Largest process, MB")
-    cost = _indexing(inputs.long(10))
+    cost = indexing(inputs.long(10))
     print_row(cost.cpu, round(cost.megabytes))
 
 
@@ -90,6 +87,26 @@ def dedupe(inputs: Inputs) -> None:
         before = cost.cpu
 
 
-def _indexing(path: Path, *options: object) -> Cost:
+def indexing(path: Path, *options: object) -> Cost:
     with TemporaryDirectory() as index:
         return measure("msvsm", "index", path, "--index", index, *options)
+
+
+def _against_vpdq(inputs: Inputs, python: Path | None, folders: dict[str, Path]) -> None:
+    one_second = inputs.excerpt(0, 1).parent  # a peer needs some query
+    columns = "Minutes", "msvsm, CPU s", "vPDQ, CPU s", "Ratio", "Decoding alone, CPU s", "Ratio"
+    print_header("Indexing", "Video", *columns)
+    for name, folder in folders.items():
+        ours, theirs = indexing(folder).cpu, _peer(inputs, python, "vpdq", folder, one_second)
+        minutes = sum(VideoFile(path).facts().seconds for path in folder.iterdir()) / 60
+        decoding = sum(_decoding(path) for path in folder.iterdir())
+        print_row(name, round(minutes), ours, theirs, ours / theirs, decoding, ours / decoding)
+
+
+def _peer(inputs: Inputs, python: Path | None, name: str, refs: Path, queries: Path) -> float:
+    script = inputs.shared / "exam" / "run_peer.py"
+    return measure(python, script, name, refs, queries, inputs.work / "peer.csv").cpu if python else float("nan")
+
+
+def _decoding(path: Path) -> float:
+    return measure(shutil.which("ffmpeg"), "-nostdin", "-threads", 1, "-i", path, "-f", "null", "-").cpu
