@@ -49,7 +49,7 @@ class Reader:
             return Survey(kept["digest"], Facts.from_json(kept["facts"]), [Span(*part) for part in kept["parts"]])
         watched = Watched(source, self.patience)
         facts = watched.facts()
-        parts = parts_of(facts) if isinstance(source, VideoFile) else watched.parts()  # which would open it again
+        parts = parts_of(facts) if type(source) is VideoFile else watched.parts()  # which would open it again
         survey = Survey(watched.digest() if hashed or self.cache else "", facts, parts)
         if key and self.cache:
             self.cache.put(key, asdict(survey))

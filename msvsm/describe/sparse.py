@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,6 @@ SHORTEST = 150.0  # seconds; probes would be much of a shorter file
 LEAST_WORK = 2e8  # pixels times seconds, or about four CPU seconds: three minutes of 720p, or seven of 360p
 _DESCRIBING = 250_000  # pixels, whose decoding costs as much as describing a video of any size
 _FEWEST_PROBES, _SECONDS_A_PROBE = 2, 400
-
-
-class Skim(NamedTuple):
-    """`described` is None if the file must be read in full after all."""
-
-    digest: str
-    described: Described | None
-    costs: Costs
 
 
 def sparse_slots(config: Config) -> list[str]:
@@ -55,9 +46,9 @@ def is_long(facts: Facts) -> bool:
     return bool(facts.width) and facts.seconds >= SHORTEST and work_of(facts) >= LEAST_WORK
 
 
-def skim(reader: Reader, video: VideoFile, facts: Facts) -> Skim:
-    """Hash and describe a file in one reading."""
-    config, costs = reader.config, Costs()
+def skim(reader: Reader, video: VideoFile, facts: Facts, costs: Costs) -> tuple[Described | None, str]:
+    """A sparse description, or None if the file must be read in full after all; and its digest. Adds to `costs`."""
+    config = reader.config
     sparse, viewing = sparse_slots(config), viewing_slots(config)
     describers = {slot: one for slot, one in config.describers.items() if slot in sparse or slot not in viewing}
     count = max(_FEWEST_PROBES, round(facts.seconds / _SECONDS_A_PROBE))
@@ -68,7 +59,7 @@ def skim(reader: Reader, video: VideoFile, facts: Facts) -> Skim:
     gaps = np.diff([0.0, *described.descriptions[sparse[0]]["times"], described.seconds])
     whole = not described.damage and gaps.max() < LONGEST_GAP + 2
     described = replace(described, details=dict.fromkeys(sparse, Detail.SPARSE))
-    return Skim(source.digest(), described if whole else None, costs)
+    return described if whole else None, source.digest()
 
 
 def describe_stretches(

@@ -34,7 +34,9 @@ def as_arrays(record: Any) -> dict[str, np.ndarray]:
 
 
 def joined(descriptions: Sequence[Description]) -> dict[str, np.ndarray]:
-    """The descriptions of consecutive clips, or of several videos, as one."""
+    """The descriptions of consecutive clips, or of several videos, as one. A single one is not copied."""
+    if len(descriptions) == 1:
+        return {name: np.asarray(array) for name, array in descriptions[0].items()}
     return {name: np.concatenate([one[name] for one in descriptions]) for name in descriptions[0]}
 
 

@@ -34,10 +34,7 @@ class Described:
         pieces: dict[int, dict[str, list[Description]]] = {1: {}}
         for slot, track, description in entries:
             pieces.setdefault(track, {}).setdefault(slot, []).append(description)
-        tracks = {
-            track: {slot: joined(own) if len(own) > 1 else own[0] for slot, own in by_slot.items()}
-            for track, by_slot in pieces.items()
-        }
+        tracks = {track: {slot: joined(own) for slot, own in by_slot.items()} for track, by_slot in pieces.items()}
         return cls(tracks.pop(1), seconds, damage, tracks)
 
     @classmethod

@@ -77,6 +77,10 @@ class Catalogue:
         query = f"SELECT digest FROM videos WHERE reading < ? OR ({held}) < ?"
         return {digest for (digest,) in self._db.execute(query, [READING, *slots, len(slots)])}
 
+    def sizes(self) -> list[int]:
+        """The bytes of each content."""
+        return [size for (size,) in self._db.execute("SELECT json_extract(facts_json, '$.bytes') FROM videos")]
+
     def sparse(self) -> set[str]:
         """The digests of the videos whose picture is described sparsely, and perhaps in some stretches."""
         query = "SELECT digest FROM descriptions WHERE detail = 'sparse' AND digest IN (SELECT digest FROM files)"

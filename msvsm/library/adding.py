@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import cast
+from typing import NamedTuple
 
 from msvsm.describe.reading import Reader, Survey
-from msvsm.describe.sparse import Skim, is_long, skim, viewing_slots
+from msvsm.describe.sparse import is_long, skim, viewing_slots
 from msvsm.descriptions.described import Described
 from msvsm.errors import ClusterError
 from msvsm.index.rows import READING, FileRow, VideoRow
@@ -19,6 +19,7 @@ from msvsm.index.writer import Writer
 from msvsm.library.outdated import why_outdated
 from msvsm.media import Facts, Source, VideoFile
 from msvsm.media.files import Selection, Stamp, device_of, is_gone, stamp_of
+from msvsm.media.hashing import HashingFile
 from msvsm.records import Costs, Problem, Span
 from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
 
@@ -46,11 +47,8 @@ def add(selection: Selection, writer: Writer, reader: Reader, workers: Workers, 
     adding = _Adding(writer, Shared(reader), selection, sparsely=sparsely)
     sources = ((source, stamp_of(source)) for source in [*selection.sources, *adding.others_out_of_date()])
     news = [(source, stamp) for source, stamp in sources if adding.is_news(source, stamp)]
-    stamps = [stamp for _, stamp in news] + [file.stamp for file in writer.catalogue.all(FileRow)] if sparsely else []
-    sizes = Counter(stamp.size for stamp in stamps if stamp)
-    jobs = [
-        (weight(stamp), adding.job(one, stamp, unique=bool(stamp and sizes[stamp.size] == 1))) for one, stamp in news
-    ]
+    sizes = Counter([*(stamp.size for _, stamp in news if stamp), *(writer.catalogue.sizes() if news else ())])
+    jobs = [(weight(at), adding.job(source, at, unique=bool(at and sizes[at.size] == 1))) for source, at in news]
     try:
         workers.run("Indexing", jobs, adding.tick)
     except (KeyboardInterrupt, ClusterError):
@@ -71,11 +69,8 @@ def weight(stamp: Stamp | None) -> float:
     return 100_000 + (stamp.size if stamp else 0)
 
 
-def survey_source(reader: Shared[Reader], source: Source, digest: str = "", *, to_skim: bool = False) -> Survey:
-    """The source is hashed unless its `digest` is known, or it is long and `to_skim`, which hashes it."""
-    survey = reader.value.survey(source, hashed=False)
-    later = to_skim and is_long(survey.facts)
-    return replace(survey, digest=digest or survey.digest or ("" if later else source.digest()))
+def survey_source(reader: Shared[Reader], source: Source, *, hashed: bool) -> Survey:
+    return reader.value.survey(source, hashed=hashed)
 
 
 def describe_parts(
@@ -86,6 +81,12 @@ def describe_parts(
     for _, spent in parts:
         costs.add(spent)
     return Described.joined([described for described, _ in parts])
+
+
+class _Reading(NamedTuple):
+    described: Described
+    digest: str
+    costs: Costs
 
 
 class _Adding:
@@ -124,13 +125,12 @@ class _Adding:
 
     def job(self, source: Source, stamp: Stamp | None, *, unique: bool) -> Job[None]:
         """A file whose size is `unique` is surely a new content, so it need not be hashed before it is described."""
-        skimmed = None
         try:
-            to_skim = unique and self._sparsely
-            [survey] = yield Step([partial(survey_source, self._reader, source, to_skim=to_skim)], share=0.02)
+            [survey] = yield Step([partial(survey_source, self._reader, source, hashed=not unique)], share=0.02)
+            reading = None if survey.digest else (yield from self._read_new(source, survey))
             if not survey.digest:
-                [skimmed] = yield Step([partial(_skim, self._reader, source, survey.facts)], share=0.9)
-                survey = replace(survey, digest=skimmed.digest)
+                [digest] = [reading.digest] if reading else (yield Step([partial(_digest, source)], share=0.02))
+                survey = replace(survey, digest=digest)
         except Failure as failure:
             if not (isinstance(failure, NotMedia) and source.name in self._guesses):
                 self._skip(source.name, stamp, failure)
@@ -145,7 +145,7 @@ class _Adding:
         else:
             twins = self._in_hand[file.digest] = []
             try:
-                yield from self._describe(source, survey, file, skimmed)
+                yield from self._describe(source, survey, file, reading)
             except Failure as failure:
                 for one in file, *twins:
                     self._skip(one.name, one.stamp, failure)
@@ -168,14 +168,12 @@ class _Adding:
         for file in files:
             self._note_damage(file)
 
-    def _describe(self, source: Source, survey: Survey, file: FileRow, skimmed: Skim | None) -> Job[None]:
+    def _describe(self, source: Source, survey: Survey, file: FileRow, reading: _Reading | None) -> Job[None]:
         known = self._catalogue.get(VideoRow, file.digest)
         slots, why = (yield from self._to_renew(source, known)) if known else (self._slots, "")
-        if self._sparsely and not (known or skimmed) and isinstance(source, VideoFile) and is_long(survey.facts):
-            [skimmed] = yield Step([partial(_skim, self._reader, source, survey.facts)], share=0.9)
-        if skimmed:
-            self.added.costs.add(skimmed.costs)
-        described = skimmed.described if skimmed and not known else None
+        if self._sparsely and not (known or reading) and is_long(survey.facts):
+            reading = yield from self._read_new(source, survey)
+        described = reading.described if reading and not known else None
         if slots and not described:
             described = yield from describe_parts(self._reader, source, survey, slots, self.added.costs)
         if not _is_same(file.stamp, stamp_of(source)):
@@ -189,6 +187,15 @@ class _Adding:
         elif known:
             self._videos[file.digest] = Described({}, known.seconds, known.damage), survey.facts
             self._reuse(file)
+
+    def _read_new(self, source: Source, survey: Survey) -> Job[_Reading | None]:
+        """A new file in one reading. None if its parts are better read side by side, or it reads in its own way."""
+        sparsely = self._sparsely and is_long(survey.facts)
+        if not (type(source) is VideoFile and (self._sparsely or len(survey.parts) == 1)):
+            return None
+        [reading] = yield Step([partial(_read_once, self._reader, source, survey, sparsely=sparsely)], share=0.95)
+        self.added.costs.add(reading.costs)
+        return reading
 
     def _to_renew(self, source: Source, known: VideoRow) -> Job[tuple[list[str], str]]:
         """The slots that must describe a content of the index again, and why."""
@@ -231,8 +238,19 @@ def _is_same(a: Stamp | None, b: Stamp | None) -> bool:
     return (a or ())[:2] == (b or ())[:2]
 
 
-def _skim(reader: Shared[Reader], video: Source, facts: Facts) -> Skim:
-    return skim(reader.value, cast("VideoFile", video), facts)
+def _read_once(reader: Shared[Reader], video: VideoFile, survey: Survey, *, sparsely: bool) -> _Reading:
+    """Describe a file, and hash it on the way."""
+    costs, slots = Costs(), reader.value.config.describers
+    described, digest = skim(reader.value, video, survey.facts, costs) if sparsely else (None, "")
+    if described:
+        return _Reading(described, digest, costs)
+    hashing = HashingFile(video)
+    parts = [reader.value.reference(hashing, survey, part, costs, slots) for part in survey.parts]
+    return _Reading(Described.joined(parts), hashing.digest(), costs)
+
+
+def _digest(source: Source) -> str:
+    return source.digest()
 
 
 def _describe(

@@ -53,7 +53,7 @@ def describe_further(wanted: Wanted, writer: Writer, reader: Reader, workers: Wo
             if not (file := catalogue.online(video.digest)):
                 raise Failure("it is offline, or has changed")
             if WHOLE in stretches:
-                [survey] = yield Step([partial(survey_source, shared, file, video.digest)], share=0.02)
+                [survey] = yield Step([partial(survey_source, shared, file, hashed=False)], share=0.02)
                 described = yield from describe_parts(shared, file, survey, slots, Costs())
             else:
                 [described] = yield Step([partial(_stretches, shared, file, video.facts, stretches, slots)])

@@ -5,31 +5,33 @@ from __future__ import annotations
 import hashlib
 import io
 from collections.abc import Callable
-from pathlib import Path
 from typing import BinaryIO, cast
+
+from msvsm.media import container as containers
+from msvsm.media.video import VideoFile
 
 _BLOCK = 1 << 20
 _LONGEST_SKIP = 1 / 32  # of a file, that a demuxer may pass over and have read for it; further off it looks at a table
 
 
-class HashingFile:
-    """A file's SHA-256, which takes in the bytes that are read through `open` as they come up in order."""
+class HashingFile(VideoFile):
+    """A file whose hash takes in the bytes that are played, as they come up in order. It stays in one process."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._hash, self._hashed = path, hashlib.sha256(), 0
-        self._longest_skip = 0.0
+    def __init__(self, video: VideoFile) -> None:
+        super().__init__(video.path, video.name)
+        self._hash, self._hashed = hashlib.sha256(), 0
+        self._longest_skip = min(_LONGEST_SKIP * containers.size_of(self.path, self.name), 16 * _BLOCK)
 
-    def open(self) -> BinaryIO:
-        self._longest_skip = min(_LONGEST_SKIP * self._path.stat().st_size, 16 * _BLOCK)
-        return cast("BinaryIO", _Tapped(self._path.open("rb"), self._read))
-
-    def hexdigest(self) -> str:
+    def digest(self) -> str:
         """That of the whole file. Whatever has not come up is read now."""
-        with self.open() as file:
+        with containers.failing_as(self.name), self._open() as file:
             file.seek(self._hashed)
             while file.read(_BLOCK):
                 pass
         return self._hash.hexdigest()
+
+    def _open(self) -> BinaryIO:
+        return cast("BinaryIO", _Tapped(super()._open(), self._read))
 
     def _read(self, file: BinaryIO, size: int) -> bytes:
         position = file.tell()

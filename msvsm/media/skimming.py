@@ -6,12 +6,10 @@ import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import BinaryIO
 
 import numpy as np
 from av import Packet, VideoStream
 
-from msvsm.media import container as containers
 from msvsm.media.clips import WHOLE, Clip, Needs
 from msvsm.media.hashing import HashingFile
 from msvsm.media.picture import PictureDecoder
@@ -27,23 +25,15 @@ _CLOSEST_KEYS = 1.0  # seconds
 _REORDERING = 1.0  # seconds by which a frame may be stored out of its turn
 
 
-class SkimmedFile(VideoFile):
+class SkimmedFile(HashingFile):
     """A file that gives its key frames, and all frames for `LONGEST_GAP` from the key frame after each of `probes`.
 
     So if another copy of it is skimmed too, each probe shows a moment of which that copy gives a frame.
-    The file is hashed as it is read, and `digest` reads only what is left.
     """
 
     def __init__(self, video: VideoFile, probes: Sequence[float]) -> None:
-        super().__init__(video.path, video.name)
-        self._probes, self._file = probes, HashingFile(video.path)
-
-    def digest(self) -> str:
-        with containers.failing_as(self.name):
-            return self._file.hexdigest()
-
-    def _open(self) -> BinaryIO:
-        return self._file.open()
+        super().__init__(video)
+        self._probes = probes
 
     def _picture_decoder(self, stream: VideoStream, track: PictureTrack, origin: float, exact: bool) -> PictureDecoder:
         return _KeyFrameDecoder(stream, track, origin, exact=exact, probes=self._probes)

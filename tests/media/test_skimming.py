@@ -77,9 +77,9 @@ def test_the_hash_is_the_files_in_whatever_order_it_is_read(tmp_path, monkeypatc
     chance, path = random.Random(seed), tmp_path / "a"
     monkeypatch.setattr(hashing, "_LONGEST_SKIP", 0.1)
     path.write_bytes(data := chance.randbytes(1000))
-    hashed = hashing.HashingFile(path)
-    with hashed.open() as file:
+    hashed = hashing.HashingFile(VideoFile(path))
+    with hashed._open() as file:
         for _ in range(30):
             position, size = file.seek(chance.choice([file.tell(), chance.randrange(1100)])), chance.randrange(80)
             assert file.read(size) == data[position : position + size]
-    assert hashed.hexdigest() == hashlib.sha256(data).hexdigest()
+    assert hashed.digest() == hashlib.sha256(data).hexdigest()
