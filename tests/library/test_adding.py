@@ -9,6 +9,7 @@ from thumbs import TOML, Noise, Thumbnails, films, places
 from msvsm import ConfigError, Index, MediaError, StorageError, load_config
 from msvsm.describe import describe
 from msvsm.media import VideoFile
+from msvsm.media.hashing import HashingFile
 from msvsm.records import Costs
 
 
@@ -92,8 +93,8 @@ def test_a_file_overwritten_by_junk_no_longer_matches(index, video):
 
 
 def test_a_file_that_changes_while_it_is_read_is_left_for_the_next_run(index, video, monkeypatch):
-    a, digest = video("a.mp4", (1, 0, 4)), VideoFile.digest
-    monkeypatch.setattr(VideoFile, "digest", lambda self: (digest(self), video(a, (2, 0, 4)))[0])
+    a, digest = video("a.mp4", (1, 0, 4)), HashingFile.digest
+    monkeypatch.setattr(HashingFile, "digest", lambda self: (digest(self), video(a, (2, 0, 4)))[0])
     assert "changed" in index.add(a).problems[0].cause
     assert index.names() == []
 
