@@ -39,9 +39,10 @@ def cost(inputs: Inputs, films: int = 3) -> None:
 def recall(inputs: Inputs) -> None:
     """Each copy is scanned alone with its film, so that none is found thanks to another.
 
-    The films are small, to be quick, so the limits under which all is described in full are lifted.
+    The films are small, to be quick, so the limits under which all is described in full are lifted. They get only
+    as many probes as films with sound do, which makes them stand for copies whose sound was replaced too.
     """
-    with patch.object(sparse, "LEAST_WORK", 0), patch.object(screening, "SMALL_LIBRARY", 0):
+    with patch.multiple(sparse, LEAST_WORK=0, SILENT_PROBES=1), patch.object(screening, "SMALL_LIBRARY", 0):
         for clips in inputs.shared / "wild" / "videos", inputs.clips:
             _recall(inputs, clips)
 

@@ -22,7 +22,8 @@ from msvsm.work.watchdog import Watched
 SHORTEST = 150.0  # seconds; probes would be much of a shorter file
 LEAST_WORK = 2e8  # pixels times seconds, or about four CPU seconds: three minutes of 720p, or seven of 360p
 _DESCRIBING = 250_000  # pixels, whose decoding costs as much as describing a video of any size
-_FEWEST_PROBES, _SECONDS_A_PROBE = 2, 400
+_SECONDS_A_PROBE = 600
+SILENT_PROBES = 2  # times as many for a file that has no sound to give it away
 
 
 def sparse_slots(config: Config) -> list[str]:
@@ -51,8 +52,8 @@ def skim(reader: Reader, video: VideoFile, facts: Facts, costs: Costs) -> tuple[
     config = reader.config
     sparse, viewing = sparse_slots(config), viewing_slots(config)
     describers = {slot: one for slot, one in config.describers.items() if slot in sparse or slot not in viewing}
-    count = max(_FEWEST_PROBES, round(facts.seconds / _SECONDS_A_PROBE))
-    # Any half of the file holds a probe.
+    count = max(1, round(facts.seconds / _SECONDS_A_PROBE)) * (1 if facts.has_sound else SILENT_PROBES)
+    # Any stretch that is most of the file holds a probe.
     source = SkimmedFile(video, [facts.seconds * (n + 1) / (count + 1) - LONGEST_GAP for n in range(count)])
     described = describe_reference(Watched(source, reader.patience, facts), describers, costs, WHOLE)
     # Some streams mark as key frames what cannot be decoded alone. And only a full reading says what is damaged.

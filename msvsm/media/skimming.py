@@ -20,13 +20,14 @@ from msvsm.records import Span, united
 
 LONGEST_GAP = 13.0
 """The most seconds that go undecoded. By default, encoders put a key frame in every 250 or 300 frames."""
-_KEY_SPACING, _KEY_BURST = 4.0, 4  # seconds for each key frame that is decoded, and how many may be saved up
+PROBE_SECONDS = 10.5  # 250 frames of a film; a probe finds nearly as much in a copy whose gaps are the longest
+_KEY_SPACING, _KEY_BURST = 7.0, 2  # seconds for each key frame that is decoded, and how many may be saved up
 _CLOSEST_KEYS = 1.0  # seconds
 _REORDERING = 1.0  # seconds by which a frame may be stored out of its turn
 
 
 class SkimmedFile(HashingFile):
-    """A file that gives its key frames, and all frames for `LONGEST_GAP` from the key frame after each of `probes`.
+    """A file that gives its key frames, and all frames for `PROBE_SECONDS` from the key frame after each of `probes`.
 
     So if another copy of it is skimmed too, each probe shows a moment of which that copy gives a frame.
     """
@@ -116,7 +117,7 @@ class _KeyFrameDecoder(_LazyDecoder):
     def _wants(self, time: float, *, key: bool) -> bool:
         if self._probes and time >= self._probes[0] + (0 if key else LONGEST_GAP):
             self._probes.popleft()
-            self._probing_until = time + LONGEST_GAP
+            self._probing_until = time + PROBE_SECONDS
         if time < self._probing_until:
             return True
         # Key frames that crowd together are mostly cuts, which copies share, so a short run of them is all taken.

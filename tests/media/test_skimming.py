@@ -9,7 +9,7 @@ import pytest
 
 from footage import numbered, shown_numbers, write_video
 from msvsm.media import Needs, VideoFile, hashing
-from msvsm.media.skimming import LONGEST_GAP, SkimmedFile, StretchesOfFile
+from msvsm.media.skimming import LONGEST_GAP, PROBE_SECONDS, SkimmedFile, StretchesOfFile
 from msvsm.records import Span
 
 RATE, SECONDS = 5, 130
@@ -44,9 +44,9 @@ def test_a_skim_gives_few_frames_with_no_long_gap_and_all_of_a_probe(video):
     source = SkimmedFile(video, [65])
     times = sampled(source)
     assert np.diff([0, *times, SECONDS]).max() <= LONGEST_GAP + 1
-    assert len(times) < (100 if video.path.stem == "rare" else 55)
+    assert len(times) < (100 if video.path.stem == "rare" else 40)
     probed = times[(times >= 65) & (times < 65 + 2 * LONGEST_GAP + 1)].astype(int)
-    assert any(set(range(first, first + int(LONGEST_GAP) - 1)) <= set(probed) for first in probed)
+    assert any(set(range(first, first + int(PROBE_SECONDS))) <= set(probed) for first in probed)
     assert source.digest() == video.digest()
 
 
