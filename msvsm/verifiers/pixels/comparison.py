@@ -46,20 +46,20 @@ class FrameComparison(Comparison):
         known = self._known.reshape(len(ref.frames), -1)
         seen = grid.detail(query.frames, homography).reshape(len(query.frames), -1)
         # Any sum of products of frames, changes included, can be read from these three tables.
-        self._across, self._of_query, self._of_ref = seen @ known.T, seen @ seen.T, known @ known.T
-        steps = _energy(self._of_ref, np.arange(len(known) - 1), np.arange(1, len(known)))
+        self._across, self._of_query, self._of_ref = seen @ known.T, _energies(seen), _energies(known)
+        self._blank = ~seen.any(axis=1), ~known.any(axis=1)
+        steps = np.diagonal(self._of_ref, 1)
         self.ref_steps = np.r_[0, steps / 2]  # like `cuts`, each frame's unlikeness to the one before
         self._noise = np.clip(np.median(steps) / 2, *_NOISE)
-        self.cuts = np.r_[0, _energy(self._of_query, np.arange(len(seen) - 1), np.arange(1, len(seen))) / 2]
+        self.cuts = np.r_[0, np.diagonal(self._of_query, 1) / 2]
 
     def fit(self, rows: Indices, cols: Indices) -> Floats:
-        fit = self._across[rows, cols].clip(0)
-        bonus = np.ones_like(fit)
+        alike = _cells(self._across, rows, cols)
+        bonus = np.ones_like(alike)
         for lag in _LAGS if self._by_changes else ():
-            bonus[..., lag:] += self._agreement(
-                rows[..., :-lag], rows[..., lag:], cols[..., :-lag], cols[..., lag:]
-            ) / len(_LAGS)
-        return fit * bonus
+            a, b, c, d = rows[..., :-lag], rows[..., lag:], cols[..., :-lag], cols[..., lag:]
+            bonus[..., lag:] += self._agreement(a, b, c, d, alike[..., :-lag] + alike[..., lag:]) / len(_LAGS)
+        return np.maximum(alike, 0) * bonus
 
     def anchors(self) -> Anchors:
         """Where each of the reference's frames, and each of its changes, fits the query best."""
@@ -68,7 +68,9 @@ class FrameComparison(Comparison):
         surfaces = [(alike - np.quantile(alike, 0.75, axis=1, keepdims=True), rows)]
         if self._by_changes:
             earlier = nearest(self.query_times, self.query_times - self.ref_step)
-            steps = self._agreement(earlier[:, None], rows[:, None], np.maximum(cols - 1, 0), cols) * (alike > _ALIKE)
+            before = np.maximum(cols - 1, 0)
+            paired = self._across[earlier][:, before] + self._across
+            steps = self._agreement(earlier[:, None], rows[:, None], before, cols, paired) * (alike > _ALIKE)
             surfaces += [(steps, rows), (-steps, earlier)]  # a copy played backwards changes the opposite way
         found = []
         for surface, its_rows in surfaces:
@@ -88,7 +90,7 @@ class FrameComparison(Comparison):
         alike, times = self._across[rows, cols], alignment.query_time(self.ref_times[cols])
         best = np.convolve(alike, np.ones(3)).max() / min(3, len(alike))
         least = np.clip(_PRESENT_SHARE * best, *_PRESENT_LIMITS)
-        blank = (self._of_query[rows, rows] == 0) & (self._of_ref[cols, cols] == 0)
+        blank = self._blank[0][rows] & self._blank[1][cols]
         step = self.ref_step / abs(alignment.speed)
         gains = np.where(blank, 0.02, np.clip(alike / least - 1, -1, 1)) * step
         found = rises(gains, _LONGEST_ABSENCE, _LEAST_PRESENCE)
@@ -170,13 +172,26 @@ class FrameComparison(Comparison):
         homography, fits = max(tried, key=lambda one: one[1].mean())
         return (homography, float(fits.mean())) if fits.mean() > max(alike + _WORTH_REFITTING, least) else None
 
-    def _agreement(self, a: Indices, b: Indices, c: Indices, d: Indices) -> Floats:
-        """The correlation of the query's change from `a` to `b` with the reference's from `c` to `d`."""
-        shared = self._across[b, d] - self._across[b, c] - self._across[a, d] + self._across[a, c]
-        return shared / np.sqrt(
-            (_energy(self._of_query, a, b) + self._noise) * (_energy(self._of_ref, c, d) + self._noise)
-        )
+    def _agreement(self, a: Indices, b: Indices, c: Indices, d: Indices, paired: Floats) -> Floats:
+        """The correlation of the query's change from `a` to `b` with the reference's from `c` to `d`.
+
+        `paired` is the correlation of `a` with `c` plus that of `b` with `d`, which callers have at hand.
+        """
+        shared = paired - _cells(self._across, b, c) - _cells(self._across, a, d)
+        ours, theirs = _cells(self._of_query, a, b), _cells(self._of_ref, c, d)
+        return shared / np.sqrt((ours + self._noise) * (theirs + self._noise))
 
 
-def _energy(products: Floats, a: Indices, b: Indices) -> Floats:
-    return (products[a, a] + products[b, b] - 2 * products[a, b]).clip(0)
+def _energies(frames: Floats) -> Floats:
+    """The energy of the change between every two frames."""
+    table = frames @ frames.T
+    lengths = np.diagonal(table).copy()
+    table *= -2
+    table += lengths
+    table += lengths[:, None]
+    return np.maximum(table, 0, out=table)
+
+
+def _cells(table: Floats, rows: Indices, cols: Indices) -> Floats:
+    """`table[rows, cols]`, in a third of the time."""
+    return table.take(rows * table.shape[1] + cols)

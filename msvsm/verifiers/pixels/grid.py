@@ -6,6 +6,7 @@ bottom in such a square.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -28,6 +29,8 @@ _MARGIN = 0.75 / np.array([64, 48])  # of the frame: a border's edge would look 
 _LEAST_INSIDE = 0.3  # of the cells
 _SMOOTHING, _SURROUNDINGS = 0.7, 3.0  # cells: against aliasing, and over which brightness and contrast are evened out
 _FLAT_SHARE, _FLAT_ENERGY = 0.15, 0.05  # of the frame's energy, and absolute: keep flat parts from being amplified
+_AT_ONCE = 24  # frames, which then stay in the processor's cache
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,12 @@ class Grid:
     def inside(self, homographies: Floats, query_box: Floats) -> Grid:
         """This grid with only the cells that land in the query's picture, under one homography or under each."""
         height, width = self.shape
-        centres = (np.mgrid[:height, :width][::-1].reshape(2, -1).T + 0.5) / [width, height]
-        landed = carried(homographies @ self.place, centres)
-        within = ((landed > query_box[:2]) & (landed < query_box[2:])).all(axis=-1)
-        return replace(self, mask=within.reshape(*within.shape[:-1], height, width).astype(np.float32))
+        left, top, right, bottom = query_box
+        # Each edge of the picture is a line, and a cell must lie on the inner side of all four.
+        edges = np.array([[1, 0, -left], [0, 1, -top], [-1, 0, right], [0, -1, bottom]]) @ homographies @ self.place
+        across, down, offset = np.moveaxis(edges.astype(np.float32), -1, 0)[..., None, None]
+        within = (across * _centres(width) > -offset - down * _centres(height)[:, None]).all(axis=-3)
+        return replace(self, mask=within.astype(np.float32))
 
     def without_black(self, frames: Frames, homographies: Floats) -> Grid:
         """This grid, for each frame, less the black around a filmed screen. A frame that is mostly dark stays whole."""
@@ -87,17 +92,11 @@ class Grid:
 
         A query's frames come with a homography, or with one each. A reference's come with none.
         """
-        smooth = self._sampled(frames, homographies)
-        if self.mask.ndim == 2:
-            surroundings = blurred(smooth, _SURROUNDINGS)
-        else:  # an edge that moves would leave a halo that moves
-            surroundings = blurred(smooth * self.mask, _SURROUNDINGS) / (blurred(self.mask, _SURROUNDINGS) + 1e-6)
-        detail = (smooth - surroundings) * self.mask
-        energy = blurred(detail**2, _SURROUNDINGS)
-        overall = energy.mean(axis=(1, 2), keepdims=True)
-        detail /= np.sqrt(energy + _FLAT_SHARE * overall + _FLAT_ENERGY)
-        length = np.sqrt(correlation(detail, detail))[:, None, None]
-        return detail * ((overall > CRITERIA.blank_detail**2) / (length + 1e-9)).astype(np.float32)
+        detail = self._sampled(frames, homographies)
+        for first in range(0, len(detail), _AT_ONCE):
+            some = slice(first, first + _AT_ONCE)
+            _keep_detail(detail[some], self.mask if self.mask.ndim == 2 else self.mask[some])
+        return detail
 
     def outlines(self, frames: Frames, homographies: Floats | None = None) -> Values:
         """As `detail`, for only the broadest shapes of light and dark, which outlast fast motion."""
@@ -110,16 +109,37 @@ class Grid:
         finer = 2 if max(width, height) <= max(COARSE) else 1  # samples a cell; a fine grid is as fine as the frames
         size = finer * width, finer * height
         to_frame = _to_pixels(*frames.shape[:0:-1]) @ (np.eye(3) if homographies is None else homographies) @ self.place
-        matrices = np.broadcast_to(to_frame @ np.linalg.inv(_to_pixels(*size)), (len(frames), 3, 3))
-        sampled = np.empty((len(frames), *size[::-1]), np.uint8)
-        for frame, matrix, out in zip(frames, matrices, sampled, strict=True):
-            cv2.warpPerspective(frame, matrix, size, out, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
-        return blur(height, _SMOOTHING, finer) @ (sampled.astype(np.float32) @ blur(width, _SMOOTHING, finer).T)
+        matrices = to_frame @ np.linalg.inv(_to_pixels(*size))
+        # OpenCV warps four channels nearly as quickly as one.
+        together = 4 if matrices.ndim == 2 else 1
+        sampled, kernel = np.empty((len(frames) + together, height, width), np.float32), _smoothing(finer)
+        for first in range(0, len(frames), together):
+            group = [frames[min(n, len(frames) - 1)] for n in range(first, first + together)]
+            matrix = matrices if matrices.ndim == 2 else matrices[first]
+            cells = cv2.warpPerspective(cv2.merge(group), matrix, size, None, _WARP, cv2.BORDER_REPLICATE)
+            cells = cv2.resize(cells.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+            cells = cv2.sepFilter2D(cells, -1, kernel, kernel, borderType=cv2.BORDER_REFLECT)
+            cv2.split(cells, list(sampled[first : first + together]))
+        return sampled[: len(frames)]
+
+
+def _keep_detail(images: Values, mask: Values) -> None:
+    if mask.ndim == 2:
+        images -= blurred(images, _SURROUNDINGS)
+    else:  # an edge that moves would leave a halo that moves
+        images -= blurred(images * mask, _SURROUNDINGS) / (blurred(mask, _SURROUNDINGS) + np.float32(1e-6))
+    images *= mask
+    energy = blurred(images * images, _SURROUNDINGS)
+    overall = energy.mean(axis=(1, 2), keepdims=True)
+    energy += _FLAT_SHARE * overall + _FLAT_ENERGY
+    images /= np.sqrt(energy, out=energy)
+    images *= (overall > CRITERIA.blank_detail**2) / (np.sqrt(correlation(images, images))[:, None, None] + 1e-9)
 
 
 def correlation(seen: Values, targets: Values) -> Floats:
     """Of each frame's detail with its target's."""
-    return np.einsum("nyx,nyx->n", seen, targets)
+    cells = seen.shape[1] * seen.shape[2]
+    return np.vecdot(seen.reshape(-1, cells), targets.reshape(-1, cells))
 
 
 def corners_of(box: Floats) -> Floats:
@@ -135,16 +155,39 @@ def carried(homographies: Floats, points: Floats) -> Floats:
 
 def blurred(images: Values, sigma: float) -> Values:
     """A stack of images under a Gaussian blur of `sigma` cells."""
-    return blur(images.shape[-2], sigma, 1) @ images @ blur(images.shape[-1], sigma, 1).T
+    if sigma < _SURROUNDINGS:
+        return _blur(images.shape[-2], sigma) @ images @ _blur(images.shape[-1], sigma).T
+    (shrink_rows, grow_rows), (shrink_cols, grow_cols) = (_broad_blur(cells, sigma) for cells in images.shape[-2:])
+    return grow_rows @ (shrink_rows @ images @ shrink_cols.T @ grow_cols.T)
 
 
 @cache
-def blur(cells: int, sigma: float, samples_a_cell: int) -> Values:
+def _blur(cells: int, sigma: float) -> Values:
     """A Gaussian blur as a matrix: one product then filters every frame, and edges need no padding."""
-    samples = (np.arange(cells * samples_a_cell) + 0.5) / samples_a_cell
-    weights = np.exp(-0.5 * ((np.arange(cells)[:, None] + 0.5 - samples) / sigma) ** 2)
+    return _gaussian_weights(np.arange(cells), np.arange(cells), sigma)
+
+
+@cache
+def _broad_blur(cells: int, sigma: float) -> tuple[Values, Values]:
+    """A blur in two halves, to a few cells and back from them, which takes less work than one."""
+    every, few = np.arange(cells), np.linspace(0, cells - 1, math.ceil(cells / sigma) + 1)
+    return _gaussian_weights(few, every, sigma / 2**0.5), _gaussian_weights(every, few, sigma / 2**0.5)
+
+
+def _gaussian_weights(targets: np.ndarray, sources: np.ndarray, sigma: float) -> Values:
+    weights = np.exp(-0.5 * ((targets[:, None] - sources) / sigma) ** 2)
     weights[weights < 1e-4] = 0  # denormal numbers are slow
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@cache
+def _smoothing(samples_a_cell: int) -> np.ndarray:
+    """What is left of the smoothing once a cell's samples have been averaged."""
+    return cv2.getGaussianKernel(5, math.sqrt(_SMOOTHING**2 - (1 - samples_a_cell**-2) / 12), cv2.CV_32F)
+
+
+def _centres(cells: int) -> Values:
+    return (np.arange(cells, dtype=np.float32) + 0.5) / cells
 
 
 def _to_pixels(width: int, height: int) -> Floats:

@@ -18,6 +18,13 @@ _WORTH_A_PERSPECTIVE = 0.025  # the gain in correlation
 # The ways in which a homography may change, as mixtures of its matrix's nine entries.
 _ANY_PERSPECTIVE = np.eye(9, dtype=np.float32)[:8]
 _SHIFT_ZOOM_TURN = np.vstack([_ANY_PERSPECTIVE[[0, 2, 4, 5]], 0.75 * _ANY_PERSPECTIVE[1] - 1.33 * _ANY_PERSPECTIVE[3]])
+# A cell's move is a sum of these terms in its place. For each entry of a homography, the terms that it brings.
+_TERMS = ["1", "x", "xx", "y", "xy", "yy"]
+_X_POWER, _Y_POWER = (np.array([term.count(axis) for term in _TERMS]) for axis in "xy")
+_SIGNS = np.repeat([1, 1, -1], 3)[:, None]
+_ACROSS = _SIGNS * (np.array(["x", "y", "1", "", "", "", "xx", "xy", "x"])[:, None] == _TERMS)
+_DOWN = _SIGNS * (np.array(["", "", "", "x", "y", "1", "xy", "yy", "y"])[:, None] == _TERMS)
+_SLOPE = 4  # a difference over two cells of the sum of two frames is this many times their slope
 
 
 def refined(
@@ -29,21 +36,17 @@ def refined(
     `free` allows any perspective, and otherwise only a shift, a zoom and a turn.
     """
     kinds = _ANY_PERSPECTIVE if free else _SHIFT_ZOOM_TURN
-    moves_x, moves_y = kinds @ _moves(*grid.shape)
+    moves = kinds @ _moves(*grid.shape)
     centred = grid.place @ np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
-    cells, shared = grid.mask.sum(axis=(-2, -1)).reshape(-1, 1), start.ndim == 2
+    uncentred = np.linalg.inv(centred)
+    cells, shared = grid.mask.sum(axis=(-2, -1)).reshape(-1, 1, 1), start.ndim == 2
     homographies, seen = start, grid.detail(frames, start)
     fits = correlation(seen, targets)
     for _ in range(steps):
-        down, across = (slope.reshape(len(seen), -1) for slope in np.gradient((seen + targets) / 2, axis=(1, 2)))
-        error = (targets - seen).reshape(len(seen), -1)
-        trust = 1 / (1 + error**2 * (2 * cells))  # overlays and moving things count for less
-        products = (across, across), (across, down), (down, down), (across, error), (down, error)
-        xx, xy, yy, xe, ye = ((trust * a * b).mean(axis=0) if shared else (trust * a * b)[:, None] for a, b in products)
-        normal = (moves_x * xx + moves_y * xy) @ moves_x.T + (moves_x * xy + moves_y * yy) @ moves_y.T
-        pull = (moves_x * xe + moves_y * ye).sum(axis=-1, keepdims=True)
+        normal, pull = _normal_equations(seen, targets, cells, shared=shared)
+        normal, pull = moves @ normal @ moves.T, moves @ pull
         change = _STRIDE * np.linalg.solve(normal + _DAMPING * np.eye(len(kinds)), pull)[..., 0] @ kinds
-        moved = homographies @ centred @ (np.eye(3) + change.reshape(homographies.shape)) @ np.linalg.inv(centred)
+        moved = homographies @ centred @ (np.eye(3) + change.reshape(homographies.shape)) @ uncentred
         tried = grid.detail(frames, moved)
         gain = correlation(tried, targets) - fits
         better = np.full(len(gain), gain.mean() > 0) if shared else gain > 0
@@ -63,14 +66,32 @@ def refined_simply(grid: Grid, frames: Frames, start: Floats, targets: Values, s
     return (free, free_fits) if free_fits.mean() > fits.mean() + _WORTH_A_PERSPECTIVE else (simple, fits)
 
 
+def _normal_equations(seen: Values, targets: Values, cells: Values, *, shared: bool) -> tuple[Floats, Floats]:
+    """For moves across and then down by each of the _TERMS: (12, 12) and (12, 1), for each pair unless `shared`.
+
+    A product of two terms is another power of x and y, so all the sums come from a few moments of five images.
+    """
+    both, error = seen + targets, targets - seen
+    slopes = np.zeros((2, *both.shape), np.float32)
+    np.subtract(both[..., 2:], both[..., :-2], out=slopes[0, ..., 1:-1])
+    np.subtract(both[:, 2:], both[:, :-2], out=slopes[1, :, 1:-1])
+    across, down = slopes / (1 + error * error * (2 * cells))  # overlays and moving things count for less
+    products = (across, slopes[0]), (across, slopes[1]), (down, slopes[1]), (across, error), (down, error)
+    moments = np.array([_powers(both.shape[1]).T @ (a * b) @ _powers(both.shape[2]) for a, b in products], float)
+    moments = moments.mean(axis=1) if shared else moments
+    xx, xy, yy = moments[:3, ..., _Y_POWER[:, None] + _Y_POWER, _X_POWER[:, None] + _X_POWER] / _SLOPE**2
+    pulls = moments[3:, ..., _Y_POWER, _X_POWER] / _SLOPE
+    return np.block([[xx, xy], [xy, yy]]), np.concatenate(pulls, axis=-1)[..., None]
+
+
 @cache
-def _moves(height: int, width: int) -> Values:
-    """How far each cell moves across and down as each entry of a homography grows."""
-    x, y = np.meshgrid(*((np.arange(n) + 0.5) / n * 2 - 1 for n in (width, height)))
-    point = np.array([x, y, np.ones_like(x)]).reshape(3, -1)
-    across = np.vstack([point, 0 * point, -point * point[0]]) * (width / 2)
-    down = np.vstack([0 * point, point, -point * point[1]]) * (height / 2)
-    return np.array([across, down], np.float32)
+def _powers(cells: int) -> Values:
+    return np.vander((np.arange(cells) + 0.5) / cells * 2 - 1, 5, increasing=True).astype(np.float32)
+
+
+def _moves(height: int, width: int) -> Floats:
+    """How far a cell moves across, and then down, as each entry of a homography grows: (9, 12) factors of _TERMS."""
+    return np.hstack([_ACROSS * (width / 2), _DOWN * (height / 2)])
 
 
 def shift_fits(seen: Values, targets: Values, reach: np.ndarray) -> Floats:
