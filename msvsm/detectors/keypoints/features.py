@@ -7,6 +7,7 @@ that are turned are found by turning the query's patches, so all the others keep
 from __future__ import annotations
 
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -23,11 +24,14 @@ _PATCH = 16
 _RADIUS = 4.5  # of a patch, in units of its point's scale
 _FAINTEST = 0.1  # the least response: about one grey level of contrast
 _CELLS = 40  # of a frame, among which its points are shared out
-_CLEAR, _NEAREST = (
-    3,
-    1.6,
-)  # scales from the edge: within the first a point counts for less, within the second for nothing
+_CLEAR, _NEAREST = 3, 1.6  # scales from the edge, within which a point counts for less, and for nothing
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NORMALISING = _SIGMAS[:, None, None].astype(np.float32) ** 4  # so that responses at all scales compare
+_MERIT_RANGE = 100.0
+_POOLED = 16  # cells of a patch
+_AT_ONCE, _PIXELS_AT_ONCE = 96, 1 << 15  # patches and pixels, which then stay in the processor's cache
+_LINE = np.linspace(-_RADIUS, _RADIUS, _PATCH)
+_GRID = np.array([np.ones(_PATCH**2), np.tile(_LINE, _PATCH), np.repeat(_LINE, _PATCH)], np.float32)  # 1, x and y
 
 
 class ScaleSpace:
@@ -48,35 +52,37 @@ class ScaleSpace:
     def points(self, most: int) -> Values:
         """Rows of x, y and scale in pixels, best first, spread over the frame so that a crop keeps its share."""
         found = [_peaks(levels) * np.array([2**n] * 3 + [1], np.float32) for n, levels in enumerate(self.octaves)]
-        x, y, scale, response = np.concatenate([np.empty((0, 4), np.float32), *found]).T
+        every = np.concatenate([np.empty((0, 4), np.float32), *found])
+        x, y, scale, response = every.T
         height, width = self.shape
         inside = np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y)) / scale
         # Large points survive blur and shrinking; those at the edge look different once something lies beyond it.
         merit = np.log(response) + np.log(scale) + 2 * np.minimum(inside - _CLEAR, 0)
         side = np.sqrt(height * width / _CELLS)
-        cell = (y // side) * 1000 + x // side
-        order = np.lexsort((-merit, cell))
-        rank = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
-        best = order[np.argsort(2 * np.log1p(rank) - merit[order], kind="stable")]
-        return np.column_stack([x, y, scale])[best[inside[best] > _NEAREST][:most]]
+        cell = (y / side).astype(int) * 1000 + (x / side).astype(int)
+        order = np.argsort(cell * _MERIT_RANGE - merit)
+        cell = cell[order]
+        rank = np.arange(len(order)) - np.searchsorted(cell, cell)
+        best = order[np.argsort(2 * np.log1p(rank) - merit[order])]
+        return every[best[inside[best] > _NEAREST][:most], :3]
 
-    def patches(self, points: Values, angle: float = 0.0) -> Values:
-        """The surroundings of each point, read along axes turned by `angle`."""
-        patches = np.empty((len(points), _PATCH, _PATCH), np.float32)
-        level = np.clip(np.rint(_LEVELS * np.log2(points[:, 2] / _SIGMAS[0]) - 2), 0, None).astype(int)
+    def patches(self, points: Values, angles: Values | float = 0.0) -> Values:
+        """The surroundings of each point, read along axes that are turned by its one of `angles`."""
+        level = np.maximum(np.rint(_LEVELS * np.log2(points[:, 2] / _SIGMAS[0]) - 2), 0).astype(int)
         octave = np.minimum(level // _LEVELS, len(self.octaves) - 1)
-        level = np.minimum(level - octave * _LEVELS, _LEVELS)
-        source = octave * len(_SIGMAS) + level
-        across, down = _grid(angle)
-        for which in np.unique(source):
-            chosen = np.flatnonzero(source == which)
-            n, m = divmod(which, len(_SIGMAS))
-            x, y, scale = (points[chosen] / np.float32(2**n)).T[:, :, None]
-            read = cv2.remap(
-                self.octaves[n][m], x + scale * across, y + scale * down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-            )
-            patches[chosen] = read.reshape(-1, _PATCH, _PATCH)
-        return patches
+        source = octave * len(_SIGMAS) + np.minimum(level - octave * _LEVELS, _LEVELS)
+        order = np.argsort(source, kind="stable")
+        x, y, scale = (points / 2.0 ** octave[:, None]).T
+        cos, sin = scale * np.cos(angles), scale * np.sin(angles)
+        axes = np.array([[x, cos, -sin], [y, sin, cos]], np.float32).swapaxes(1, 2)[:, order]
+        patches, ends = np.empty((len(points), _PATCH**2), np.float32), np.cumsum(np.bincount(source)).tolist()
+        for which, (first, end) in enumerate(pairwise([0, *ends])):
+            if first < end:
+                n, m = divmod(which, len(_SIGMAS))
+                across, down = axes[:, first:end] @ _GRID
+                read = cv2.remap(self.octaves[n][m], across, down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+                patches[order[first:end]] = read
+        return patches.reshape(-1, _PATCH, _PATCH)
 
 
 def whole_patch(frame: Frame) -> Values:
@@ -87,60 +93,66 @@ def whole_patch(frame: Frame) -> Values:
 
 def descriptors(patches: Values) -> Values:
     """The gradient in 8 directions, pooled in 4x4 cells; square roots of shares, as in RootSIFT."""
-    count, flat = len(patches), patches.reshape(-1)
+    pooled = np.empty((len(patches), 4, 2, _POOLED), np.float32)
+    for first in range(0, len(patches), _AT_ONCE):
+        _pool_slopes(patches[first : first + _AT_ONCE], pooled[first : first + _AT_ONCE])
+    flat = np.maximum(pooled, 0, out=pooled).reshape(-1, DIMENSIONS)
+    flat /= flat.sum(axis=1, keepdims=True) + np.float32(1e-6)
+    return np.sqrt(flat, out=flat)
+
+
+def _pool_slopes(patches: Values, out: Values) -> None:
+    """`out` is (patches, directions, rising or falling, cells)."""
     # Shifting the flat array is quickest. What wraps round lands on the last row and column, which weigh nothing.
-    slopes, size = np.zeros((4, len(flat)), np.float32), max(0, len(flat) - _PATCH - 1)
+    flat, size = patches.reshape(-1), patches.size - _PATCH - 1
+    slopes = np.empty((4, len(flat)), np.float32)
+    slopes[:2, size:] = 0
     np.subtract(flat[_PATCH + 1 :], flat[:size], out=slopes[0, :size])
     np.subtract(flat[1 : size + 1], flat[_PATCH : size + _PATCH], out=slopes[1, :size])
     np.add(slopes[0], slopes[1], out=slopes[2])
     np.subtract(slopes[0], slopes[1], out=slopes[3])
-    slopes = slopes.reshape(4 * count, _PATCH**2)
-    signed = slopes @ _pooling()
-    unsigned = np.abs(slopes, out=slopes) @ _pooling()
-    pooled = np.stack([unsigned + signed, unsigned - signed], axis=1).reshape(4, count, 32).clip(0)
-    pooled[2:] *= np.float32(0.5**0.5)
-    pooled = pooled.transpose(1, 0, 2).reshape(count, DIMENSIONS)
-    return np.sqrt(pooled / (pooled.sum(axis=1, keepdims=True) + np.float32(1e-6)))
+    slopes = slopes.reshape(4, -1, _PATCH**2)
+    one, other = slopes[:2] @ _pooling()
+    signed, unsigned = np.array([one, other, one + other, one - other]), np.abs(slopes, out=slopes) @ _pooling()
+    signed[2:] *= np.float32(0.5**0.5)
+    unsigned[2:] *= np.float32(0.5**0.5)
+    np.add(unsigned, signed, out=out[:, :, 0].swapaxes(0, 1))
+    np.subtract(unsigned, signed, out=out[:, :, 1].swapaxes(0, 1))
 
 
 def _peaks(levels: Values) -> Values:
     """Rows of x, y, scale and response for the peaks of one octave, placed between pixels and levels."""
     _, height, width = levels.shape
-    response = np.zeros(levels.shape, np.float32)
-    for level, sigma, out in zip(levels, _SIGMAS.tolist(), response, strict=True):
-        _hessian(level.reshape(-1), width, sigma**4, out.reshape(-1)[width + 1 : -width - 1])
-    response[:, :, [0, -1]] = 0
+    response = np.empty(levels.shape, np.float32)
+    _hessian(levels.reshape(-1), width, response.reshape(-1))
+    response[:, [0, -1]] = response[:, :, [0, -1]] = 0
+    response *= _NORMALISING
     inner = response[1:-1].reshape(-1, width)
-    at = np.flatnonzero((inner >= cv2.dilate(inner, _NEIGHBOURS)) & (inner > _FAINTEST)) + height * width
-    flat, steps = response.reshape(-1), np.array([1, width, height * width])
-    at = at[(flat[at] > flat[at - steps[2]]) & (flat[at] > flat[at + steps[2]]), None]
-    peak, before, after = flat[at], flat[at - steps], flat[at + steps]
-    place = at // steps % levels.shape[::-1] + (after - before) / (2 * (2 * peak - before - after) + 1e-9)
-    place[:, 2] = _SIGMAS[0] * 2 ** (place[:, 2] / _LEVELS)
-    return np.hstack([place, peak], dtype=np.float32)
+    least = cv2.max(cv2.dilate(inner, _NEIGHBOURS), _FAINTEST)
+    is_peak = (inner >= least).reshape(-1, height, width) & (response[1:-1] > np.maximum(response[:-2], response[2:]))
+    at, flat = np.flatnonzero(is_peak) + height * width, response.reshape(-1)
+    steps = np.array([[1], [width], [height * width]])
+    peak, before, after = flat.take(at), flat.take(at - steps), flat.take(at + steps)
+    found = np.array([*np.unravel_index(at, levels.shape)[::-1], peak], np.float32)
+    found[:3] += (after - before) / (2 * (2 * peak - before - after) + 1e-9)
+    found[2] = _SIGMAS[0] * 2 ** (found[2] / _LEVELS)
+    return found.T
 
 
-def _hessian(flat: Values, width: int, scale: float, out: Values) -> None:
-    def at(right: int, down: int) -> Values:
-        return flat[(1 + down) * width + 1 + right :][: len(out)]
-
-    twice = at(0, 0) + at(0, 0)
-    along, down, across = at(1, 0) + at(-1, 0), at(0, 1) + at(0, -1), at(1, 1) - at(1, -1)
-    along -= twice
-    down -= twice
-    along *= down
-    across += at(-1, -1)
-    across -= at(-1, 1)
-    across *= across
-    cv2.addWeighted(along, scale, across, -scale / 16, 0, out)
-    np.abs(out, out=out)
-
-
-@cache
-def _grid(angle: float) -> tuple[Values, Values]:
-    line = np.linspace(-_RADIUS, _RADIUS, _PATCH)
-    turned = (line + 1j * line[:, None]).ravel() * np.exp(1j * angle)
-    return turned.real.astype(np.float32), turned.imag.astype(np.float32)
+def _hessian(flat: Values, width: int, out: Values) -> None:
+    """The determinant's size, for images that lie end to end. It means nothing along their edges."""
+    size = len(flat) - 2 * width - 2
+    for first in range(0, size, _PIXELS_AT_ONCE):
+        end = min(size, first + _PIXELS_AT_ONCE)
+        rows, own = flat[first : end + 2 * width + 2], out[first + width + 1 : end + width + 1]
+        right, below = rows[1:] - rows[:-1], rows[width:] - rows[:-width]
+        np.subtract(right[width + 1 : -width], right[width : -width - 1], out=own)
+        own *= below[width + 1 : -1] - below[1 : -width - 1]
+        both = rows[2 * width :] - rows[: -2 * width]
+        twist = both[2:] - both[:-2]
+        twist *= twist
+        cv2.scaleAdd(twist, -1 / 16, own, own)
+        np.abs(own, out=own)
 
 
 @cache

@@ -147,16 +147,17 @@ def _points(frame: Frame, box: Box, recipe: Recipe, variants: list[int]) -> tupl
     place = np.zeros((len(points), 4))
     place[:, :SIZE] = 255 * ((points[:, :2] + 0.5) * zoom + box[:2]) / frame.shape[::-1]
     place[:, SIZE] = _SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + _SMALLEST_OCTAVE)
-    places, patches = [place], [space.patches(points)]
-    for flags in variants:
-        best = slice(_TURNED if recipe.is_query else _STORED_TURNED)
-        places.append(place[best] + [0, 0, 0, flags])
-        patches.append(-patches[0][best] if flags == NEGATIVE else space.patches(points[best], flags * TURN))
+    best = np.arange(min(len(points), _TURNED if recipe.is_query else _STORED_TURNED))
+    chosen = np.r_[np.arange(len(points)), np.tile(best, len(variants))]
+    flags = np.r_[np.zeros(len(points), int), np.repeat(np.array(variants, int), len(best))]
+    places, patches = [place[chosen]], [space.patches(points[chosen], (flags & TURNS) * TURN)]
+    places[0][:, FLAGS] = flags
+    patches[0][flags == NEGATIVE] *= -1
     if recipe.whole_frames and len(points):
         centre, whole = 255 * np.add(box[:2], box[2:]) / 2 / frame.shape[::-1], features.whole_patch(picture)
-        for flags, patch in {0: whole, QUARTER: np.rot90(whole, axes=(1, 2)), NEGATIVE: -whole}.items():
-            if not flags or flags in variants:
-                places.append(np.array([[*centre, WHOLE_FRAME, flags]]))
+        for variant, patch in {0: whole, QUARTER: np.rot90(whole, axes=(1, 2)), NEGATIVE: -whole}.items():
+            if not variant or variant in variants:
+                places.append(np.array([[*centre, WHOLE_FRAME, variant]]))
                 patches.append(patch)
     return np.rint(np.concatenate(places)).astype(np.uint8), np.concatenate(patches)
 
