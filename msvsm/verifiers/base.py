@@ -55,6 +55,7 @@ class Proposal:
     rivals: Anchors = field(default_factory=lambda: Anchors(*np.empty((3, 0))))  # all that are as alike nearby
     pose: Pose | None = None
     may_move: bool = False  # whether the anchors disagree on the pose, which may be changing along the copy
+    refuted: int = 0  # how many proposals for this stretch of the query have come to nothing, in any reference
     traced: bool = False  # whether findings should carry their `Trace`
 
     def clipped(self, alignment: Alignment, span: Span) -> Span:

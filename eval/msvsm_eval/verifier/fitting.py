@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from zlib import crc32
 
@@ -13,11 +13,15 @@ from sklearn.neural_network import MLPClassifier
 
 from msvsm.descriptions.base import Floats
 from msvsm.errors import DataError
-from msvsm.verifiers.pixels.decision import Decision, Networks
+from msvsm.verifiers.criteria import CRITERIA
+from msvsm.verifiers.pixels.decision import STAGES, Decision, Networks, Stage
 from msvsm_eval.verifier.recording import Recording
 
 FALSE_RUNS = 0.025
 """The share of the runs among lookalikes that the threshold lets pass, in batches that were not trained on."""
+
+OVERLOOKED = 0.002
+"""The share of the copies that a closer look would find, and that each stage of triage passes over, in such batches."""
 
 _MOST_ROWS = 300_000
 _FEWEST_RUNS = 50
@@ -37,16 +41,41 @@ def fit_decision(recordings: Sequence[Recording], moment: Networks | None = None
         moment_labels = np.concatenate([own for one in recordings for own in one.moment_labels])
         moment = fit_networks(moments, moment_labels, count=2, hidden=32, decay=0.01, epochs=10)
     runs = np.array([run.with_odds(moment.odds(run.table)) for one in recordings for run in one.runs])
-    folds = np.array([crc32(one.batch.encode()) % _FOLDS for one in recordings for _ in one.runs])
+    folds = np.array([_fold(one) for one in recordings for _ in one.runs])
     fit = partial(fit_networks, hidden=32, decay=0.5, epochs=15)
-    unseen = np.zeros(len(runs))
-    for fold in np.unique(folds):
-        unseen[folds == fold] = fit(runs[folds != fold], labels[folds != fold], count=2).odds(runs[folds == fold])
+    unseen = _out_of_fold(partial(fit, count=2), runs, labels, folds)
     threshold, run = np.quantile(unseen[labels == 0], 1 - FALSE_RUNS), fit(runs, labels, count=10)
     found = np.mean(unseen[labels == 1] > threshold)
     copies, others = int(labels.sum()), int(np.sum(labels == 0))
     summary = f"of {copies:,} runs of copies {found:.1%} pass, and {FALSE_RUNS:.1%} of {others:,} others"
-    return Decision(moment, run._replace(offset=run.offset - threshold)), summary
+    triage = {}
+    for stage in STAGES:
+        triage[stage], spared = fit_triage(recordings, stage)
+        summary += f"; triage by {stage} spares {spared:.0%}"
+    return Decision(triage, moment, run._replace(offset=run.offset - threshold)), summary
+
+
+def fit_triage(recordings: Sequence[Recording], stage: Stage) -> tuple[Networks, float]:
+    """Networks that foresee whether a closer look will find a copy or a rival, and the share of looks that they spare."""
+    cases = [(_fold(one), *case[1:]) for one in recordings for case in one.triaged if case.stage == stage]
+    folds, measures, strengths = map(np.array, zip(*cases, strict=True))
+    labels = (strengths > CRITERIA.rival_limits[0]).astype(float)
+    fit = partial(fit_networks, hidden=16, decay=0.1, epochs=25)
+    unseen = _out_of_fold(partial(fit, count=2), measures, labels, folds)
+    threshold, networks = np.quantile(unseen[strengths >= 1], OVERLOOKED), fit(measures, labels, count=4)
+    return networks._replace(offset=networks.offset - threshold), float(np.mean(unseen < threshold))
+
+
+def _fold(recording: Recording) -> int:
+    return crc32(recording.batch.encode()) % _FOLDS
+
+
+def _out_of_fold(fit: Callable[[Floats, Floats], Networks], measures: Floats, labels: Floats, folds: Floats) -> Floats:
+    """The log-odds of each row, from networks that did not learn from its fold."""
+    odds = np.zeros(len(labels))
+    for fold in np.unique(folds):
+        odds[folds == fold] = fit(measures[folds != fold], labels[folds != fold]).odds(measures[folds == fold])
+    return odds
 
 
 def fit_networks(measures: Floats, labels: Floats, *, count: int, hidden: int, decay: float, epochs: int) -> Networks:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -25,7 +26,7 @@ from msvsm.search import Searcher
 from msvsm.timing.sampling import nearest
 from msvsm.verifiers.base import Finding, Proposal
 from msvsm.verifiers.pixels import Pixels
-from msvsm.verifiers.pixels.decision import Decision
+from msvsm.verifiers.pixels.decision import Decision, Look, Stage
 from msvsm.verifiers.pixels.grid import correlation
 from msvsm.verifiers.pixels.measures import Moments
 from msvsm.verifiers.pixels.runs import Run
@@ -45,11 +46,20 @@ _EDITED_LOOKALIKES = 12
 _OTHER_WAYS_EVERY = 3  # of the queries, one in so many is also stored, and then searched with and searched for
 
 
+class Triaged(NamedTuple):
+    """The measures at one stage of triage, and the greatest strength that a closer look then found."""
+
+    stage: Stage
+    measures: Floats
+    strength: float
+
+
 @dataclass
 class Recording:
     """What was measured in one batch, each with 1 for a copy and 0 for none."""
 
     batch: str = ""
+    triaged: list[Triaged] = field(default_factory=list)
     moments: list[Floats] = field(default_factory=list)  # tables, with a row for each pair
     moment_labels: list[Floats] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
@@ -133,8 +143,13 @@ def _key(thumbnails: Description) -> bytes:
 
 class _RecordingDecision(Decision):
     def __init__(self, decision: Decision, truth: Sequence[Truth], edited: Span, recording: Recording) -> None:
-        super().__init__(decision.moment, decision.run)
+        super().__init__(decision.triage, decision.moment, decision.run)
         self._truth, self._edited, self._recording = truth, edited, recording
+
+    def if_promising(self, stage: Stage, measures: Floats, prior: float, look: Look) -> list[Finding]:
+        found = look()  # always, so that the networks learn from what triage would hide too
+        self._recording.triaged.append(Triaged(stage, measures, max((one.strength for one in found), default=0.0)))
+        return found
 
     def moment_odds(self, moments: Moments) -> Floats:
         labels = self._labels(moments)

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from msvsm.matchers.base import Matcher, Path, Probe
 from msvsm.matchers.lines.candidates import Candidate
+from msvsm.records import Span
 from msvsm.timing.alignment import Speeds
 from msvsm.verifiers.rivals import weighed_against_rivals
 
@@ -46,6 +47,7 @@ class Lines(Matcher):
         speeds = Speeds(self.fastest, self.backwards, self.slow_motion if self.fastest > 1 else 1)
         found = probe.look_up(probe.rows)
         candidates: dict[str, Candidate] = {}
+        refuted: list[Span] = []
         # A line's votes are at most the sum of its reference's hits, so most references need no vote at all.
         queue = [(-float(hits.score.sum()), ref) for ref, hits in found.items()]
         heapq.heapify(queue)
@@ -53,7 +55,7 @@ class Lines(Matcher):
         while queue and -queue[0][0] >= (self.least_votes if patience > 0 else self.sure_votes):
             _, ref = heapq.heappop(queue)
             if ref not in candidates:
-                candidates[ref] = Candidate(probe, ref, found[ref], speeds, self.sure_votes)
+                candidates[ref] = Candidate(probe, ref, found[ref], speeds, self.sure_votes, refuted)
             candidate = candidates[ref]
             if candidate.line and not candidate.follow(candidate.line):
                 patience -= candidate.line.votes < self.sure_votes

@@ -10,7 +10,7 @@ import numpy as np
 from msvsm.detectors.base import Floats, Hits
 from msvsm.matchers.base import Path, Probe
 from msvsm.matchers.lines.voting import HitPool, Line
-from msvsm.records import covered_seconds
+from msvsm.records import Span, covered_seconds
 from msvsm.timing.alignment import Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import within
@@ -25,11 +25,16 @@ _FURTHEST_RIVAL = 152.0  # seconds of the reference; hits of one pose that lie f
 
 
 class Candidate:
-    """One reference that has hits. `line` is the best that those not yet used up vote for."""
+    """One reference that has hits. `line` is the best that those not yet used up vote for.
 
-    def __init__(self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float) -> None:
+    All candidates of a query share `refuted`, and add to it the span of each line that shows no copy.
+    """
+
+    def __init__(
+        self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float, refuted: list[Span]
+    ) -> None:
         self._probe, self._pair, self._speeds = probe, probe.pair(ref), speeds
-        self._sure_votes = sure_votes
+        self._sure_votes, self._refuted = sure_votes, refuted
         self._tolerance = max(0.1, spacing_of(self._pair.ref_times[:100], 1.0))
         self._pool = HitPool(hits, probe.times, self._pair.ref_times, self._tolerance, speeds)
         self.findings: list[Finding] = []
@@ -72,6 +77,8 @@ class Candidate:
             pool.left[rivals] = False
         known = [one for one in self.findings if one.strength >= 1]
         copies = [one for one in findings if one.strength >= 1]
+        if not copies:
+            self._refuted.append(line.query_span.padded(self._tolerance / 2))
         for copy in copies:
             pool.explain(line, copy.query_span, copy.ref_span)
         self.findings += findings
@@ -89,6 +96,7 @@ class Candidate:
 
     def _proposal(self, line: Line, rivals: np.ndarray, may_move: bool) -> Proposal:
         pool, hits = self._pool, self._pool.hits[line.members]
+        seen = line.query_span.padded(self._tolerance / 2)
         return Proposal(
             line.alignment,
             line.query_span,
@@ -100,6 +108,7 @@ class Candidate:
             rivals=pool.anchors(rivals),
             pose=self._pair.pose(hits),
             may_move=may_move,
+            refuted=sum(span.overlap(seen) > seen.seconds / 2 for span in self._refuted),
         )
 
     def _by_votes(self, line: Line) -> Finding:

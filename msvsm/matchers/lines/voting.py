@@ -47,7 +47,9 @@ class HitPool:
             return None
         pose, score, times = self.hits.pose[left], self.hits.score[left], self.query_times[left]
         seeds = np.argsort(-score, kind="stable")[:_SEEDS]
-        alike = np.abs(pose[seeds, None] - pose).max(axis=2, initial=0) <= 1
+        alike = np.ones((len(seeds), len(left)), bool)
+        for part in np.ascontiguousarray(pose.T):
+            alike &= np.abs(part[seeds, None] - part) <= 1
         seed = int(np.argmax((alike & (np.abs(times[seeds, None] - times) < _LONGEST_GAP)) @ score**2 * score[seeds]))
         return self._line_among(left[alike[seed]], self._speeds)
 

@@ -17,6 +17,7 @@ from msvsm.verifiers.pixels.registration import register
 from msvsm.verifiers.pixels.steady import SteadySearch
 from msvsm.verifiers.pixels.thumbnails import Thumbnails, without_held_frames
 from msvsm.verifiers.pixels.tracking import track
+from msvsm.verifiers.pixels.triage import Triage
 
 _FRAME_PIXELS = 320 * 180  # as `keypoints` reads them, so that a frame is shrunk only once
 _RATE, _QUERY_RATE = 3, 12  # frames a second
@@ -29,6 +30,8 @@ class Pixels(Verifier):
 
     changes: Annotated[bool, Affects.SEARCH] = True
     """Weigh how the frames change, which tells the moments of a fixed camera apart."""
+    triage: Annotated[bool, Affects.SEARCH] = True
+    """Pass over proposals whose hits, or whose coarse fit, leave next to no hope. Off, a series takes far longer."""
     weights: Annotated[str | None, Affects.SEARCH] = None
     """A file from `msvsm-eval train-verifier`, in place of the shipped one."""
 
@@ -45,6 +48,20 @@ class Pixels(Verifier):
         return [View(as_arrays(thumbnails.plain(clip.times, clip.frames)))]
 
     def verify(self, query: Description, ref: Description, proposal: Proposal) -> list[Finding]:
+        return Triage(self.decision(), proposal).by_hits(lambda: self._follow(query, ref, proposal))
+
+    def still(self, description: Description, time: float) -> NDArray[np.uint8] | None:
+        times, frames = thumbnails.read(description, Span(time - 1, time + 1))
+        return frames[np.abs(times - time).argmin()] if len(frames) else None
+
+    def decision(self) -> Decision:
+        """The trained networks."""
+        trained = load_decision(self.weights)
+        # Triage has learnt that a copy's changes agree, so it would pass over copies if those were not weighed.
+        return trained if self.triage and self.changes else Decision({}, trained.moment, trained.run)
+
+    def _follow(self, query: Description, ref: Description, proposal: Proposal) -> list[Finding]:
+        """Search around a proposal, and further for as long as a finding runs to the edge of what was searched."""
         window, whole, wanted = proposal.window, Span(0, proposal.ref_seconds), proposal.query_span.padded(_MARGIN)
         while True:
             query_span, rivals = wanted.clipped(window), proposal.rivals.ref_times
@@ -59,14 +76,6 @@ class Pixels(Verifier):
             )
             if not runs_out or wanted.overlap(window) < query_span.seconds + 0.5:
                 return found
-
-    def still(self, description: Description, time: float) -> NDArray[np.uint8] | None:
-        times, frames = thumbnails.read(description, Span(time - 1, time + 1))
-        return frames[np.abs(times - time).argmin()] if len(frames) else None
-
-    def decision(self) -> Decision:
-        """The trained networks."""
-        return load_decision(self.weights)
 
     def _search(self, query: Thumbnails, ref: Thumbnails, proposal: Proposal) -> list[Finding]:
         if min(len(query.times), len(ref.times)) < 2:

@@ -15,16 +15,13 @@ from msvsm.timing.spans import within
 from msvsm.verifiers.base import Anchors
 from msvsm.verifiers.localisation import Comparison, Pairs, rises
 from msvsm.verifiers.pixels.grid import Grid
-from msvsm.verifiers.pixels.refinement import refined_simply
+from msvsm.verifiers.pixels.refinement import refined, with_perspective
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
-_NOISE = (
-    0.0002,
-    0.003,
-)  # energies of a change between frames of length 1 that are mostly the codecs': if calm, if busy
+_NOISE = 0.0002, 0.003  # energies of a change between frames that are mostly the codecs': if calm, if busy
 _LAGS = (1, 3)  # in the reference's samples; slow changes show only over the longer
 _EXACT, _WORTH_REFITTING = 0.93, 0.02  # a correlation that no homography improves, and a gain that is worth the work
-_REFIT_PAIRS = 8
+_REFIT_PAIRS, _LATE = 8, np.array([0, -2, 2])  # and frames of the query
 _ALIKE = 0.2  # the correlation of two frames from which their changes are worth comparing
 _PEAK_OF_COLUMN, _PEAK_OF_ROW, _LOWEST_PEAK = 0.7, 0.5, 0.12  # an anchor's shares of the best beside it, and its least
 _PRESENT_SHARE, _PRESENT_LIMITS = 0.45, (0.15, 0.3)  # of the best correlation along an alignment, that a stretch needs
@@ -157,9 +154,12 @@ class FrameComparison(Comparison):
         earliest, latest = worse[worse < 0].max(initial=shifts[0] - 1), worse[worse > 0].min(initial=shifts[-1] + 1)
         return alignment._replace(offset=alignment.offset + int((earliest + latest) / 2) * self.ref_step)
 
+    def correlations(self, pairs: Pairs) -> Floats:
+        return self._across[pairs]
+
     def likeness(self, pairs: Pairs) -> float:
         """The mean correlation of these pairs."""
-        return float(self._across[pairs].mean())
+        return float(self.correlations(pairs).mean())
 
     def better_homography(self, pairs: Pairs, least: float) -> tuple[Floats, float] | None:
         """One that fits these pairs clearly better, and at `least` so well, with its mean correlation."""
@@ -167,9 +167,10 @@ class FrameComparison(Comparison):
         if (alike := self.likeness(pairs)) > _EXACT:
             return None
         # While a camera pans, a wrong offset and a wrong homography can hide each other, so both are varied.
-        frames = (self._query.frames.take(rows + late, axis=0, mode="clip") for late in (0, -2, 2))
-        tried = (refined_simply(self._grid, some, self._homography, self._known[cols], 4) for some in frames)
-        homography, fits = max(tried, key=lambda one: one[1].mean())
+        frames, targets = self._query.frames.take(rows + _LATE[:, None], axis=0, mode="clip"), self._known[cols]
+        tried = [refined(self._grid, some, self._homography, targets, 4, free=False) for some in frames]
+        best = int(np.argmax([fits.mean() for _, fits in tried]))
+        homography, fits = with_perspective(self._grid, frames[best], tried[best], targets, 4)
         return (homography, float(fits.mean())) if fits.mean() > max(alike + _WORTH_REFITTING, least) else None
 
     def _agreement(self, a: Indices, b: Indices, c: Indices, d: Indices, paired: Floats) -> Floats:

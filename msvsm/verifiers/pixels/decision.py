@@ -1,4 +1,4 @@
-"""Deciding, from its measures, whether a moment is a copy, and then whether a run of such moments is.
+"""Deciding from measures whether a proposal deserves a close look, whether a moment is a copy, and whether a run is.
 
 Each question is answered by a few small neural networks, whose mean is a log-odds. `msvsm-eval train-verifier`
 trains them on copies among their own lookalikes. They see only `measures`, so they hold nothing of any footage.
@@ -6,18 +6,23 @@ trains them on copies among their own lookalikes. They see only `measures`, so t
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.errors import ConfigError
+from msvsm.verifiers.base import Finding
 from msvsm.verifiers.pixels.measures import Moments
 from msvsm.verifiers.pixels.runs import Run
 
 SHIPPED = Path(__file__).with_name("decision.npz")
+Look = Callable[[], list[Finding]]
+Stage = Literal["hits", "glance"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
 _ODDS_A_STRENGTH = 3.0  # log-odds; sets how fast scores rise past 0.5
 
 
@@ -38,10 +43,14 @@ class Networks(NamedTuple):
 
 
 class Decision:
-    """The networks for moments, and those for runs, whose offset puts the threshold at 0."""
+    """The networks for each stage of `triage`, for moments and for runs. Their offsets put the thresholds at 0."""
 
-    def __init__(self, moment: Networks, run: Networks) -> None:
-        self.moment, self.run = moment, run
+    def __init__(self, triage: Mapping[Stage, Networks], moment: Networks, run: Networks) -> None:
+        self.triage, self.moment, self.run = triage, moment, run
+
+    def if_promising(self, stage: Stage, measures: Floats, prior: float, look: Look) -> list[Finding]:
+        """What a closer `look` finds, or nothing if this stage's `measures` and `prior` log-odds leave no hope."""
+        return [] if stage in self.triage and self.triage[stage].odds(measures) + prior < 0 else look()
 
     def moment_odds(self, moments: Moments) -> Floats:
         """The log-odds that each pair is a copy: near 0 where none can tell."""
@@ -52,7 +61,7 @@ class Decision:
         return strength_of_odds(float(self.run.odds(run.with_odds(self.moment.odds(run.table)))))
 
     def save(self, path: Path) -> None:
-        parts = {"moment": self.moment, "run": self.run}
+        parts = {"moment": self.moment, "run": self.run} | {str(stage): own for stage, own in self.triage.items()}
         arrays = {f"{part} {name}": array for part, own in parts.items() for name, array in own._asdict().items()}
         with path.open("wb") as file:
             np.savez(file, allow_pickle=False, **{name: np.asarray(one, np.float32) for name, one in arrays.items()})
@@ -68,8 +77,8 @@ def load_decision(path: str | None) -> Decision:
     """The weights in a file from `msvsm-eval train-verifier`, or else the shipped ones."""
     try:
         with np.load(path or SHIPPED) as stored:
-            return Decision(
-                *(Networks(*(stored[f"{part} {name}"] for name in Networks._fields)) for part in ("moment", "run"))
-            )
+            names = (*STAGES, "moment", "run")
+            parts = {part: Networks(*(stored[f"{part} {name}"] for name in Networks._fields)) for part in names}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ConfigError(f"{path}: not a file from `msvsm-eval train-verifier` ({error})") from error
+    return Decision({stage: parts[stage] for stage in STAGES}, parts["moment"], parts["run"])

@@ -58,12 +58,19 @@ def refined(
 
 
 def refined_simply(grid: Grid, frames: Frames, start: Floats, targets: Values, steps: int) -> tuple[Floats, Floats]:
-    """As `refined`, for one homography. Few copies have a perspective, so one must be clearly better."""
-    simple, fits = refined(grid, frames, start, targets, steps, free=False)
+    """As `refined`, for one homography, which has a perspective only if it needs one."""
+    return with_perspective(grid, frames, refined(grid, frames, start, targets, steps, free=False), targets, steps)
+
+
+def with_perspective(
+    grid: Grid, frames: Frames, simple: tuple[Floats, Floats], targets: Values, steps: int
+) -> tuple[Floats, Floats]:
+    """A `simple` result of `refined`, or one with a perspective. Few copies have one, so it must be clearly better."""
+    homography, fits = simple
     if fits.mean() > 1 - 2 * _WORTH_A_PERSPECTIVE:
-        return simple, fits
-    free, free_fits = refined(grid, frames, simple, targets, steps, free=True)
-    return (free, free_fits) if free_fits.mean() > fits.mean() + _WORTH_A_PERSPECTIVE else (simple, fits)
+        return simple
+    free, free_fits = refined(grid, frames, homography, targets, steps, free=True)
+    return (free, free_fits) if free_fits.mean() > fits.mean() + _WORTH_A_PERSPECTIVE else simple
 
 
 def _normal_equations(seen: Values, targets: Values, cells: Values, *, shared: bool) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ from msvsm.verifiers.pixels.judging import MOTION, Judge
 from msvsm.verifiers.pixels.pairing import FinePairing
 from msvsm.verifiers.pixels.registration import Registration, register_along
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
+from msvsm.verifiers.pixels.triage import Triage, measure_glance
 from msvsm.verifiers.rivals import best_and_repeats
 
 _REACH = 0.6  # seconds by which an alignment of anchors may be off
@@ -30,7 +31,7 @@ _SAME_ALIGNMENT = 0.12  # seconds
 _GROWN = 1.2  # a stretch that grows by this factor is worth fitting again
 _SHRUNK = 0.7  # and so is a run that is only this share of its stretch
 _PROMISING = 0.3  # the strength from which a run is worth that
-_SHARP_FIT = 1.3  # a copy that fits so well leaves no doubt about its alignment
+_UNMISTAKABLE = 1.3  # a copy that fits so well leaves no doubt about its alignment
 _PEAK_PAIRS = 6
 _DRIFT, _PAN_PAIRS = 1.5, 10  # seconds between the offsets of pieces that may be one pan, and pairs that decide
 _AS_GOOD = 0.01  # of correlation
@@ -56,7 +57,7 @@ class SteadySearch:
         decision: Decision, *, by_changes: bool,
     ) -> None:  # fmt: skip
         self._query, self._ref, self._proposal, self._decision = query, ref, proposal, decision
-        self._by_changes, self._refits = by_changes, 0
+        self._by_changes, self._refits, self._triage = by_changes, 0, Triage(decision, proposal)
         self._tried: list[_Tried] = []
         self._copies: list[tuple[Span, float]] = []  # with each one's coarse fit
         self._register(registration, grid)
@@ -65,7 +66,7 @@ class SteadySearch:
         """Along the alignments that the frames themselves vote for, and along the proposed one."""
         proposal, comparison = self._proposal, self._comparison
         found = along_voted_alignments(comparison.anchors(), comparison.ref_step, proposal.speeds, self._examine)
-        sharp = (span.overlap(proposal.query_span) for span, fit in self._copies if fit > _SHARP_FIT)
+        sharp = (span.overlap(proposal.query_span) for span, fit in self._copies if fit > _UNMISTAKABLE)
         if sum(sharp) <= proposal.query_span.seconds / 2:
             seen = proposal.query_span.padded(self._comparison.ref_step)
             found += self._examine(self._comparison.best_at_normal_speed(seen), seen)
@@ -177,23 +178,29 @@ class SteadySearch:
             return []
         fits = comparison.fit(*pairs)
         tried = _Tried(alignment, span, float(fits.mean()), np.convolve(fits, np.ones(_PEAK_PAIRS)).max())
-        if self._is_settled(tried) or not (pairing := self._pairing_for(pairs)):
+        if self._is_settled(tried):
+            return []
+        glance = measure_glance(comparison, self._registration, alignment, span)
+        found = self._triage.at_a_glance(glance, lambda: self._look_closely(alignment, span, context))
+        self._tried.append(tried._replace(hopeless=all(one.strength < _PROMISING for one in found)))
+        for one in (one for one in found if one.strength >= 1):
+            own = comparison.pairs(alignment, one.query_span)
+            self._copies.append((one.query_span, float(comparison.fit(*own).sum() / max(1, len(own.cols)))))
+        return found
+
+    def _look_closely(self, alignment: Alignment, span: Span, context: float) -> list[Finding]:
+        if not (pairing := self._pairing_for(self._comparison.pairs(alignment, span))):
             return []
         judge = Judge(
             self._decision,
             self._proposal,
             self._registration,
             self._query.times,
-            comparison.cuts,
+            self._comparison.cuts,
             self._by_changes,
             self._setting,
         )
-        found = judge.findings(pairing.aligned(alignment, span.padded(_CONTEXT)), alignment, span.padded(context))
-        self._tried.append(tried._replace(hopeless=all(one.strength < _PROMISING for one in found)))
-        for one in (one for one in found if one.strength >= 1):
-            own = comparison.pairs(alignment, one.query_span)
-            self._copies.append((one.query_span, float(comparison.fit(*own).sum() / max(1, len(own.cols)))))
-        return found
+        return judge.findings(pairing.aligned(alignment, span.padded(_CONTEXT)), alignment, span.padded(context))
 
     def _setting(self, alignment: Alignment, span: Span) -> list[float]:
         return [*self._comparison.prominence(alignment, span), *[0.0] * MOTION]
