@@ -94,7 +94,8 @@ class Finding:
 
     @property
     def weight(self) -> float:
-        return self.fit * self.query_span.seconds
+        """How much it explains. A still scene fits at any speed, so there another speed than 1 counts for less."""
+        return self.fit * self.query_span.seconds * (0.9 if self.still and self.alignment.speed != 1 else 1)
 
 
 class Absence(NamedTuple):

@@ -63,6 +63,14 @@ class Criteria:
     """Below it, the pairs that a run needs for its full strength if it starts or stops in mid-shot."""
     open_at_both_ends: float = 0.7
     """The share of its strength that any run keeps if it does both, as the luckiest stretch of two talks does."""
+    one_edge: tuple[float, float] = (0.04, 0.2)
+    """The shared slope across its main direction, as a share, up to which a picture is one edge; and from which not."""
+    one_edge_share: float = 0.6
+    """The share of its strength that a run of one edge keeps. Any horizon fits any other, and the edge of a bar."""
+    long_tracked: int = 24
+    """Pairs from which a run whose framing moves is long. No lookalike among those in training came near a copy."""
+    long_tracked_gain: float = 1.25
+    """The factor by which such a run's strength rises. The networks see few of them, and underrate them."""
     least_total_fit: float = 3.0
     """The sum of its pairs' fits that a run needs for its full strength. Higher loses shots of one second."""
     loose_fit: float = 1.1
@@ -71,6 +79,8 @@ class Criteria:
     """The strength that a run loses to each of up to two rivals. Higher loses damaged copies in a series."""
     rival_limits: tuple[float, float, float] = (0.45, 0.9, 1.6)
     """The strengths from which a rival counts at all, counts in full, and is a copy in its own right."""
+    series_cost: float = 0.12
+    """The strength that a run loses for each e-fold of the references that look like it and are no copy."""
     near_miss: float = 0.15
     """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
     shortest_gap: float = 0.5

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from msvsm.verifiers.base import Finding
 from msvsm.verifiers.criteria import CRITERIA
 
 _ANOTHER_MOMENT = 0.4  # seconds between two alignments
-_MOST_RIVALS = 2
+_MOST_RIVALS, _MOST_LOOKALIKES = 2, 100
 _TWIN_EDGES, _TWIN_SPEED, _TWIN_FIT = 0.7, 0.03, 0.2  # seconds, and shares
 
 
@@ -36,6 +37,15 @@ def weighed_against_rivals(findings: Mapping[str, Sequence[Finding]]) -> dict[st
         return replace(one, strength=one.strength - cost * min(1.0, one.strength))
 
     return {ref: [weighed(ref, one) for one in own] for ref, own in findings.items()}
+
+
+def weighed_in_a_series(finding: Finding, lookalikes: int) -> Finding:
+    """A finding, weakened for the number of other references that looked like its stretch and were no copy.
+
+    Each take of a series is one more chance for a lookalike to pass as a copy.
+    """
+    cost = CRITERIA.series_cost * math.log1p(min(lookalikes, _MOST_LOOKALIKES)) * finding.contested
+    return replace(finding, strength=finding.strength - cost * min(1.0, finding.strength)) if cost else finding
 
 
 def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:

@@ -17,7 +17,7 @@ from msvsm.verifiers.criteria import CRITERIA
 from msvsm.verifiers.pixels.decision import STAGES, Decision, Networks, Stage
 from msvsm_eval.verifier.recording import Recording
 
-FALSE_RUNS = 0.025
+FALSE_RUNS = 0.03
 """The share of the runs among lookalikes that the threshold lets pass, in batches that were not trained on."""
 
 OVERLOOKED = 0.002
@@ -39,7 +39,7 @@ def fit_decision(recordings: Sequence[Recording], moment: Networks | None = None
     if moment is None:
         moments = np.concatenate([table for one in recordings for table in one.moments], dtype=np.float32)
         moment_labels = np.concatenate([own for one in recordings for own in one.moment_labels])
-        moment = fit_networks(moments, moment_labels, count=2, hidden=32, decay=0.01, epochs=10)
+        moment = fit_networks(moments, moment_labels, count=4, hidden=32, decay=0.01, epochs=10)
     runs = np.array([run.with_odds(moment.odds(run.table)) for one in recordings for run in one.runs])
     folds = np.array([_fold(one) for one in recordings for _ in one.runs])
     fit = partial(fit_networks, hidden=32, decay=0.5, epochs=15)
@@ -56,7 +56,7 @@ def fit_decision(recordings: Sequence[Recording], moment: Networks | None = None
 
 
 def fit_triage(recordings: Sequence[Recording], stage: Stage) -> tuple[Networks, float]:
-    """Networks that foresee whether a closer look will find a copy or a rival, and the share of looks that they spare."""
+    """Networks that foresee whether a closer look will find a copy or a rival, and the share that they spare."""
     cases = [(_fold(one), *case[1:]) for one in recordings for case in one.triaged if case.stage == stage]
     folds, measures, strengths = map(np.array, zip(*cases, strict=True))
     labels = (strengths > CRITERIA.rival_limits[0]).astype(float)

@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from msvsm.matchers.base import Matcher, Path, Probe
-from msvsm.matchers.lines.candidates import Candidate
-from msvsm.records import Span
+from msvsm.matchers.lines.candidates import Candidate, Refuted
 from msvsm.timing.alignment import Speeds
 from msvsm.verifiers.rivals import weighed_against_rivals
 
@@ -47,7 +46,7 @@ class Lines(Matcher):
         speeds = Speeds(self.fastest, self.backwards, self.slow_motion if self.fastest > 1 else 1)
         found = probe.look_up(probe.rows)
         candidates: dict[str, Candidate] = {}
-        refuted: list[Span] = []
+        refuted: list[Refuted] = []
         # A line's votes are at most the sum of its reference's hits, so most references need no vote at all.
         queue = [(-float(hits.score.sum()), ref) for ref, hits in found.items()]
         heapq.heapify(queue)

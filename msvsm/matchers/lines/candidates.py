@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,23 +16,31 @@ from msvsm.timing.alignment import Speeds
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import within
 from msvsm.verifiers.base import Finding, Proposal
-from msvsm.verifiers.rivals import best_and_repeats, is_news
+from msvsm.verifiers.rivals import best_and_repeats, is_news, weighed_in_a_series
 
 _MARGIN = 5.0  # seconds of the query by which a copy often outlasts its hits
 _SHORTEST_DRIFT, _DRIFT_VOTES = 3.0, 0.7  # seconds, and the share of the sure votes, that a moving pose needs
 _LONGEST_PAUSE = 8.0  # seconds; a copy that holds its pose for longer is no part of one that moves
-_MOSTLY = 0.8
+_MOSTLY, _NEARLY_ALL = 0.8, 0.95
 _FURTHEST_RIVAL = 152.0  # seconds of the reference; hits of one pose that lie further off get a line of their own
+
+
+class Refuted(NamedTuple):
+    """A line that showed no copy."""
+
+    ref: str
+    query_span: Span
+    votes: float
 
 
 class Candidate:
     """One reference that has hits. `line` is the best that those not yet used up vote for.
 
-    All candidates of a query share `refuted`, and add to it the span of each line that shows no copy.
+    All candidates of a query share `refuted`, and add to it each line that shows no copy.
     """
 
     def __init__(
-        self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float, refuted: list[Span]
+        self, probe: Probe, ref: str, hits: Hits, speeds: Speeds, sure_votes: float, refuted: list[Refuted]
     ) -> None:
         self._probe, self._pair, self._speeds = probe, probe.pair(ref), speeds
         self._sure_votes, self._refuted = sure_votes, refuted
@@ -76,9 +85,11 @@ class Candidate:
         else:
             pool.left[rivals] = False
         known = [one for one in self.findings if one.strength >= 1]
+        if may_move:  # a pose for each frame fits a little better than any steady one, and so proves nothing more
+            findings = [one for one in findings if not any(_mostly_within(one, copy) for copy in known)]
         copies = [one for one in findings if one.strength >= 1]
         if not copies:
-            self._refuted.append(line.query_span.padded(self._tolerance / 2))
+            self._refuted.append(Refuted(self._pair.ref, line.query_span.padded(self._tolerance / 2), line.votes))
         for copy in copies:
             pool.explain(line, copy.query_span, copy.ref_span)
         self.findings += findings
@@ -89,10 +100,18 @@ class Candidate:
 
     def paths(self, weighed: list[Finding], bar: float) -> Iterator[Path]:
         """All that was found, given its `findings` as they were `weighed`, where a copy needs a strength of `bar`."""
+        weighed = [weighed_in_a_series(one, self._lookalikes_of(one.query_span)) for one in weighed]
         scaled = [replace(one, strength=one.strength / bar) for one in weighed]
         voters = {id(finding): own for finding, own in zip(scaled, self._voters, strict=True)}
         for finding in best_and_repeats(scaled):
             yield Path.of(self._pair.ref, finding, {"coarse": voters[id(finding)]}, verified=self._verified)
+
+    def _refuted_in(self, span: Span) -> list[Refuted]:
+        return [one for one in self._refuted if one.query_span.overlap(span) > span.seconds / 2]
+
+    def _lookalikes_of(self, span: Span) -> int:
+        """How many other references had the votes of a copy of `span`, and showed none."""
+        return len({one.ref for one in self._refuted_in(span) if one.votes >= self._sure_votes} - {self._pair.ref})
 
     def _proposal(self, line: Line, rivals: np.ndarray, may_move: bool) -> Proposal:
         pool, hits = self._pool, self._pool.hits[line.members]
@@ -108,10 +127,14 @@ class Candidate:
             rivals=pool.anchors(rivals),
             pose=self._pair.pose(hits),
             may_move=may_move,
-            refuted=sum(span.overlap(seen) > seen.seconds / 2 for span in self._refuted),
+            refuted=len(self._refuted_in(seen)),
         )
 
     def _by_votes(self, line: Line) -> Finding:
         span = line.query_span.padded(spacing_of(self._probe.times, 1.0) / 2)
         votes = self._pool.votes(line.members)
         return Finding(line.alignment, span, votes / self._sure_votes, votes / span.seconds)
+
+
+def _mostly_within(one: Finding, other: Finding) -> bool:
+    return one.query_span.overlap(other.query_span) > _NEARLY_ALL * one.query_span.seconds

@@ -90,13 +90,14 @@ class Judge:
             return first, last
         core_first, core_last = first + cores[0][0], first + cores[-1][1]
         steps = correlation(moments.aligned.ref[1:], moments.aligned.ref[:-1])
-        if len(cuts := core_first + np.flatnonzero(steps[core_first:core_last] < _CUT_LIKENESS)):
-            # A few lucky moments must not carry the core over a cut, into a shot that is much less sure.
-            least = CRITERIA.shot_share * np.quantile(own, 0.9)
-            core_first = cuts[0] + 1 if odds[first : cuts[0] + 1].mean() < least else core_first
-            core_last = (
-                cuts[-1] if core_first <= cuts[-1] and odds[cuts[-1] + 1 : last + 1].mean() < least else core_last
-            )
+        # A few lucky moments must not carry the core over a cut, into a shot that is much less sure.
+        shots = np.split(np.arange(first, last + 1), 1 + np.flatnonzero(steps[first:last] < _CUT_LIKENESS))
+        shots = [shot for shot in shots if shot[-1] >= core_first and shot[0] <= core_last]
+        least = CRITERIA.shot_share * np.quantile(own, 0.9)
+        if len(shots) > 1 and odds[shots[0]].mean() < least:
+            core_first = shots.pop(0)[-1] + 1
+        if len(shots) > 1 and odds[shots[-1]].mean() < least:
+            core_last = shots[-1][0] - 1
         unlike = (moments.likeness < _UNLIKE * np.median(moments.likeness[core_first : core_last + 1])) & ~blank
 
         def stands(start: int, end: int, step: int) -> bool:
@@ -128,6 +129,9 @@ class Judge:
         open_ends = max(2 - bounded, int(np.sum(beside > _STILL_ALIKE)))
         strength = self.decision.strength(run, moments, pairs) * _plausibility(alignment, fit, shown, open_ends)
         strength *= float(np.clip(fit * (last + 1 - first) / CRITERIA.least_total_fit, 0, 1))
+        strength *= float(np.interp(moments.two_dimensional(pairs), CRITERIA.one_edge, (CRITERIA.one_edge_share, 1)))
+        if aligned.moving and shown >= CRITERIA.long_tracked:
+            strength *= CRITERIA.long_tracked_gain
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
         pose = self.registration
         return Finding(

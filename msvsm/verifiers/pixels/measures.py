@@ -19,6 +19,7 @@ LAGS = (1, 3)  # in pairs
 _QUERY_ENERGY, _REF_ENERGY = 4, 5  # columns of a step's measures
 _CUT, _CUT_CONTRAST = 0.0, 0.7  # the log of a step's energy at a cut, and by how much it exceeds the next step's
 _OTHER_MOMENT = 0.9  # seconds from which a frame is another moment, rather than a neighbour
+_EDGE_PAIRS = 6
 _ACTIVE = 0.02  # the energy of a change, in the patch where it is largest, that is half way to plain
 
 
@@ -55,6 +56,16 @@ class Moments(NamedTuple):
     def fit(self, pairs: slice) -> float:
         """The mean likeness of some pairs, which counts up to double where their changes agree too."""
         return float(np.mean((self.likeness * (1 + self.telling))[pairs]))
+
+    def two_dimensional(self, pairs: slice) -> float:
+        """The slope that some pairs share across their main direction, as a share of that along it. 0 for one edge."""
+        few = slice(None, None, 1 + len(self.likeness[pairs]) // _EDGE_PAIRS)
+        ours, theirs = (
+            np.reshape(np.gradient(side[pairs][few], axis=(1, 2)), (2, -1))
+            for side in (self.aligned.query, self.aligned.ref)
+        )
+        least, most = np.linalg.eigvalsh(ours @ theirs.T + theirs @ ours.T)
+        return float(least / (abs(most) + 1e-9))
 
     def beside(self, first: int, last: int) -> Floats:
         """The likeness of the two pairs just outside a run, as shares of its own, the lower first. 0 for none."""

@@ -33,7 +33,8 @@ _SHRUNK = 0.7  # and so is a run that is only this share of its stretch
 _PROMISING = 0.3  # the strength from which a run is worth that
 _UNMISTAKABLE = 1.3  # a copy that fits so well leaves no doubt about its alignment
 _PEAK_PAIRS = 6
-_DRIFT, _PAN_PAIRS = 1.5, 10  # seconds between the offsets of pieces that may be one pan, and pairs that decide
+_DRIFT, _PAN_PAIRS = 2.0, 10  # seconds between the offsets of pieces that may be one pan, and pairs that decide
+_PAN_PACE = 0.25  # by which the speed of such a piece may seem to differ from 1
 _AS_GOOD = 0.01  # of correlation
 _FAST = 0.75  # the unlikeness of two samples in a row
 _LIKENESS_SPREAD = 0.05  # between two samples of the pairs of one copy
@@ -101,15 +102,17 @@ class SteadySearch:
 
     def _as_one_pan(self, found: list[Finding]) -> list[Finding]:
         """Under a homography that is a little off, one pan seems to jump whenever its pace changes."""
-        copies = [one for one in best_and_repeats(found) if one.strength >= 1 and one.alignment.speed == 1]
-        longest = max(copies, key=lambda one: one.weight, default=None)
-        pieces = [one for one in copies if longest and abs(one.alignment.offset - longest.alignment.offset) < _DRIFT]
-        offsets = [one.alignment.offset for one in pieces]
-        if not (longest and pieces) or np.ptp(offsets) < CRITERIA.shortest_jump:
+        copies = [one for one in best_and_repeats(found) if one.strength >= 1]
+        paced = [one for one in copies if abs(one.alignment.speed - 1) < _PAN_PACE]
+        if len(paced) < 2:
+            return found
+        longest = max(paced, key=lambda one: one.weight)
+        pieces = [one for one in paced if abs(_lead(one) - _lead(longest)) < _DRIFT]
+        if np.ptp(leads := [_lead(one) for one in pieces]) < CRITERIA.shortest_jump:
             return found
         own = [self._comparison.pairs(one.alignment, one.query_span) for one in pieces]
         pairs = Pairs(*map(np.concatenate, zip(*own, strict=True))).spread(_PAN_PAIRS)
-        middle = longest.alignment._replace(offset=float(np.mean(offsets)))
+        middle = Alignment(float(np.mean(leads)), 1.0)
         straight = register_along(self._registration, self._query, self._ref, middle, pairs.cols)
         if not straight or straight[0].fit < self._comparison.likeness(pairs) - _AS_GOOD:
             return found
@@ -227,3 +230,8 @@ class SteadySearch:
             if old.hopeless and old.span.overlap(new.span) > most and old.fit >= new.fit and old.peak >= new.peak:
                 return True
         return sum(copy.overlap(new.span) for copy, fit in self._copies if new.fit < CRITERIA.repeat_fit * fit) > most
+
+
+def _lead(finding: Finding) -> float:
+    """By how many seconds the reference is ahead of the query, in the middle of a finding."""
+    return (sum(finding.ref_span) - sum(finding.query_span)) / 2

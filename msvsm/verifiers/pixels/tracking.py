@@ -32,6 +32,7 @@ _ROUGH_DELAYS, _FINE_DELAYS = np.array([0, -4, 4, -8, 8, -13, 13]) / 12, np.arra
 _FEWEST_PAIRS, _PLAINLY_BETTER = 12, 0.05  # from which the action may move the offset, and the correlation it must gain
 _CUTS, _CUT = 2, 0.6  # how many of them help, and their least unlikeness
 _LEAST_TRAVEL = 0.02  # of the frame; a framing that moves less is steady
+_LEAST_SEEN = 0.12  # of the reference's picture; a smaller part fits almost anything, given a homography a frame
 _INSET = 0.01  # of the frame, kept clear of the pictures' edges
 
 
@@ -46,6 +47,8 @@ def track(
     size = ref_box[2:] - ref_box[:2]
     place = np.array([[size[0], 0, ref_box[0]], [0, size[1], ref_box[1]], [0, 0, 1]])
     tracker = _Tracker(query, ref, Grid(place, np.ones(COARSE[::-1], np.float32)), pose.homography, query_box)
+    if tracker.grid.inside(pose.homography, query_box).mask.mean() < _LEAST_SEEN:
+        return []
     alignment, cols = proposal.alignment, np.unique(nearest(ref.times, proposal.anchors.ref_times[chosen]))
     # Where the camera pans too, each pair's own shift hides a wrong offset everywhere but at a cut.
     cuts = _cuts(ref) * within(ref.times, alignment.ref_span(proposal.query_span))
