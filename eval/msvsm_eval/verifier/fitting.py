@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from msvsm.descriptions.base import Floats
 from msvsm.errors import DataError
 from msvsm.verifiers.criteria import CRITERIA
-from msvsm.verifiers.pixels.decision import STAGES, Decision, Networks, Stage
+from msvsm.verifiers.pixels.decision import STAGES, Decision, Networks, Stage, load_decision
 from msvsm_eval.verifier.recording import Recording
 
 FALSE_RUNS = 0.03
@@ -59,6 +59,9 @@ def fit_triage(recordings: Sequence[Recording], stage: Stage) -> tuple[Networks,
     """Networks that foresee whether a closer look will find a copy or a rival, and the share that they spare."""
     cases = [(_fold(one), *case[1:]) for one in recordings for case in one.triaged if case.stage == stage]
     folds, measures, strengths = map(np.array, zip(*cases, strict=True))
+    if np.sum(strengths >= 1) * OVERLOOKED < 2:  # too few copies to place so rare a threshold
+        shipped = load_decision(None).triage[stage]
+        return shipped, float(np.mean(shipped.odds(measures) < 0))
     labels = (strengths > CRITERIA.rival_limits[0]).astype(float)
     fit = partial(fit_networks, hidden=16, decay=0.1, epochs=25)
     unseen = _out_of_fold(partial(fit, count=2), measures, labels, folds)
