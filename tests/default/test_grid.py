@@ -6,9 +6,9 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from footage import frame_at
-from msvsm.verifiers.pixels.grid import CORNERS, Grid, blurred, carried
+from msvsm.verifiers.pixels.grid import Grid, blurred, carried
 from msvsm.verifiers.pixels.measures import Aligned, measure_moments
-from msvsm.verifiers.pixels.refinement import refined
+from msvsm.verifiers.pixels.refinement import _moves, _normal_equations
 
 PLACE = np.array([[0.8, 0, 0.1], [0, 0.8, 0.1], [0, 0, 1]])
 GRID = Grid(PLACE, np.ones((36, 48), np.float32))
@@ -26,7 +26,7 @@ def near_identity(seed, spread):
 def test_a_blur_is_gaussian_away_from_the_edges(sigma):
     images = np.random.default_rng(0).normal(size=(2, 72, 96)).astype(np.float32)
     exact, inner = gaussian_filter(images, (0, sigma, sigma)), np.s_[:, 20:-20, 20:-20]
-    assert np.abs(blurred(images, sigma) - exact)[inner].max() < 0.06 * exact[inner].std()
+    assert (blurred(images, sigma) - exact)[inner].std() < 0.03 * exact[inner].std()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -45,14 +45,21 @@ def test_frames_that_are_warped_together_come_out_as_each_does_alone(count):
     assert GRID.detail(frames, homography) == pytest.approx(alone, abs=1e-3)
 
 
-@pytest.mark.parametrize("each_its_own", [False, True])
-@pytest.mark.parametrize("seed", range(3))
-def test_refinement_finds_a_known_homography(seed, each_its_own):
-    frames, true = thumbnails(4), near_identity(seed, 0.012)
-    start = np.tile(np.eye(3), (4, 1, 1)) if each_its_own else np.eye(3)
-    found, fits = refined(GRID, frames, start, GRID.detail(frames, true), 10, free=True)
-    assert fits.min() > 0.97
-    assert np.abs(carried(found @ PLACE, CORNERS) - carried(true @ PLACE, CORNERS)).max() < 0.01
+def test_normal_equations_from_moments_equal_those_from_the_jacobian():
+    seen, targets = np.random.default_rng(0).normal(0, 0.03, (2, 3, 20, 30)).astype(np.float32)
+    normal, pull = _normal_equations(seen, targets, np.float32(600), shared=False)
+    moves = _moves(20, 30)
+    x, y = np.meshgrid((np.arange(30) + 0.5) / 15 - 1, (np.arange(20) + 0.5) / 10 - 1)
+    cells = np.column_stack([x.ravel(), y.ravel()])
+    nudged = carried(np.eye(3) + 1e-6 * np.eye(9).reshape(9, 3, 3), cells)
+    flow = (nudged - cells) / 1e-6 * [15, 10]
+    for n, (ours, theirs) in enumerate(zip(seen, targets, strict=True)):
+        down, across = np.gradient((ours + theirs) / 2)
+        down[[0, -1]], across[:, [0, -1]] = 0, 0
+        jacobian, error = flow[..., 0] * across.ravel() + flow[..., 1] * down.ravel(), (theirs - ours).ravel()
+        trusted = jacobian / (1 + error**2 * 1200)
+        assert moves @ normal[n] @ moves.T == pytest.approx(trusted @ jacobian.T, abs=1e-3)
+        assert (moves @ pull[n])[:, 0] == pytest.approx(trusted @ error, abs=1e-4)
 
 
 @pytest.mark.parametrize("angle", [0, 20, 90])

@@ -6,6 +6,7 @@ import pytest
 
 import msvsm
 from footage import FPS, HEIGHT, RATE, WIDTH, frame_at, scene, write_video
+from msvsm.verifiers.pixels.judging import Judge
 
 
 def lettered(image, text, at, size, colour=(255, 255, 255)):
@@ -58,3 +59,17 @@ def test_it_makes_no_match_and_hides_no_copy(tmp_path, shared):
     assert msvsm.compare(a, b, jobs=0) == []
     [match] = msvsm.compare(write_video(tmp_path / "copy.mp4", shared(2)[2 * FPS :]), b, jobs=0)
     assert match.ref_time(3) == pytest.approx(5, abs=0.35)
+
+
+def test_triage_spares_work_in_a_series_and_changes_no_answer(tmp_path, monkeypatch):
+    takes = [write_video(tmp_path / f"{seed}.mp4", fixed_camera(seed)[: 6 * FPS]) for seed in range(5)]
+    query = write_video(tmp_path / "query.mp4", [frame[5:-5, 9:-9] for frame in fixed_camera(3)[FPS : 6 * FPS]])
+    msvsm.Index(tmp_path / "index", jobs=0).add(takes)
+    judged, findings, looks = [], Judge.findings, {}
+    monkeypatch.setattr(Judge, "findings", lambda *given: judged.append(1) or findings(*given))
+    for triage in True, False:
+        config = msvsm.load_config("default", {"detectors.picture.verifier.triage": triage})
+        [match] = msvsm.Index(tmp_path / "index", config, jobs=0).search(query)
+        assert match.ref_id == str(takes[3]) and match.ref_time(2) == pytest.approx(3, abs=0.1)
+        looks[triage] = len(judged) - sum(looks.values())
+    assert looks[True] < looks[False]

@@ -7,12 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 import msvsm
-from footage import FPS, drifting, speaker, tune, write_video
+from footage import drifting, speaker, tune, write_video
 from msvsm import ConfigError, load_config
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment, Speeds
 from msvsm.verifiers.base import Anchors, Finding, Framing, Proposal
-from msvsm.verifiers.pixels.judging import Judge
 from msvsm.verifiers.pixels.registration import register
 from msvsm.verifiers.pixels.thumbnails import plain
 from msvsm.verifiers.rivals import weighed_against_rivals, weighed_in_a_series
@@ -142,21 +141,6 @@ def test_each_lookalike_of_a_series_asks_more_of_a_doubtful_picture_but_not_of_s
     assert strengths[0] == 1.2 > strengths[1] > 1 > strengths[2]
     assert weighed_in_a_series(replace(found, strength=2), 10**6).strength > 1
     assert weighed_in_a_series(replace(found, contested=False), 15).strength == 1.2
-
-
-def test_triage_spares_work_in_a_series_and_changes_no_answer(tmp_path, monkeypatch):
-    talks = [write_video(tmp_path / f"{seed}.mp4", speaker(seed, 6)) for seed in range(3, 8)]
-    query = write_video(tmp_path / "query.mp4", [frame[5:-5, 9:-9] for frame in speaker(6, 6)[FPS:]])
-    msvsm.Index(tmp_path / "index", jobs=0).add(talks)
-    judged, findings = [], Judge.findings
-    monkeypatch.setattr(Judge, "findings", lambda *given: judged.append(1) or findings(*given))
-    looks = {}
-    for triage in True, False:
-        config = load_config("default", {"detectors.picture.verifier.triage": triage})
-        [match] = msvsm.Index(tmp_path / "index", config, jobs=0).search(query)
-        assert match.ref_id == str(talks[3]) and match.ref_time(2) == pytest.approx(3, abs=0.1)
-        looks[triage] = len(judged) - sum(looks.values())
-    assert looks[True] < looks[False]
 
 
 def test_a_strip_that_is_a_small_part_of_both_frames_is_no_copy():

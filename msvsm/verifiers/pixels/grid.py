@@ -158,7 +158,7 @@ def blurred(images: Values, sigma: float) -> Values:
     if sigma < _SURROUNDINGS:
         return _blur(images.shape[-2], sigma) @ images @ _blur(images.shape[-1], sigma).T
     (shrink_rows, grow_rows), (shrink_cols, grow_cols) = (_broad_blur(cells, sigma) for cells in images.shape[-2:])
-    return grow_rows @ (shrink_rows @ images @ shrink_cols.T @ grow_cols.T)
+    return np.asarray(grow_rows @ (shrink_rows @ images @ shrink_cols.T @ grow_cols.T))
 
 
 @cache

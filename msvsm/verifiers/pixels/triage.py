@@ -57,7 +57,7 @@ def measure_hits(proposal: Proposal, pose: Framing) -> Floats:
     zooms = np.linalg.svdvals(linear)
     return np.array(
         [
-            *np.log([best.sum(), len(times), seconds, len(anchors.scores) / len(times)]),
+            *map(math.log, (best.sum(), len(times), seconds, len(anchors.scores) / len(times))),
             *(best.max(), np.median(best), len(times) / seconds, np.average(errors, weights=anchors.scores)),
             *np.log1p([len(elsewhere.scores) / len(times), rivals.scores.sum() / anchors.scores.sum()]),
             *(np.mean(margins > 0), np.mean(margins == 0), margins.sum() / best.sum()),
