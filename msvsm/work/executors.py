@@ -155,5 +155,8 @@ def _cluster(address: str) -> Iterator[Pool]:
 
     with client:
         check()
-        client.register_plugin(Peers())
+        try:
+            client.register_plugin(Peers())
+        except ImportError as error:
+            raise ClusterError(f"{address}: a worker lacks this version of msvsm ({error})") from error
         yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()), check)

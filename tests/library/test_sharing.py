@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footage import write_scene
-from msvsm import Index
+from msvsm import Index, MsvsmError
 from msvsm.index import sharing
 from msvsm.index.sharing import shares_of, team_of
 from msvsm.work.jobs import Workers
@@ -98,3 +98,9 @@ def test_a_call_that_fails_or_whose_worker_has_left_has_no_answer(cluster):
         cluster.sync(third.close)
         asked = client.submit(lambda: Peers.here().run(calls), workers=[second.address])
         assert asked.result() == {first.address: 1}
+
+
+def test_a_worker_without_msvsm_is_named_as_the_cause(cluster, monkeypatch):
+    monkeypatch.setattr("msvsm.work.peers.Peers.setup", lambda *_, **__: __import__("msvsm.of_another_version"))
+    with pytest.raises(MsvsmError, match="a worker lacks this version of msvsm"):
+        Index("index", scheduler=cluster.scheduler_address).add(write_scene("1.mp4", (1, 0, 1)))
