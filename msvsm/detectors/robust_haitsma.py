@@ -17,7 +17,8 @@ from msvsm.descriptions.fingerprint import BITS, SILENT, STEP_SECONDS
 from msvsm.descriptions.fingerprint_blocks import BLOCK, BlockDescriber, Blocks, Words, agreement
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Hits, Indices, Similarity, Stack
-from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
+from msvsm.detectors.hamming_index import Codes, Neighbours
+from msvsm.detectors.probes import Probes, crowded, size_of
 from msvsm.verifiers.base import Pitch
 
 _RADIUS = 15  # bits, of the 64 in two sub-fingerprints
@@ -63,8 +64,8 @@ class RobustHaitsma(BlockDescriber, Detector):
             return [Hits.of() for _ in stacks]
         near = slice(max(0, rows.min() - _REACH), rows.max() + 1 + _REACH)
         sound = _QuerySound(bits[near], None if weak is None else weak[near], rows - near.start)
-        probing = partial(sound.probes, self.probes, hamming_index.size_of(stacks))
-        found = shares.each(stacks, partial(sound.hits, probing, hamming_index.crowded(probing, stacks)))
+        probing = partial(sound.probes, self.probes, size_of(stacks))
+        found = shares.each(stacks, partial(sound.hits, probing, crowded(probing, stacks)))
         return [replace(hits, rows=hits.rows + near.start) for hits in found]
 
     def pose(self, query: Description, ref: Description, hits: Hits) -> Pitch:

@@ -13,9 +13,10 @@ from footage import RATE, scene, tune
 from msvsm.descriptions.shares import SharedStacks
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Stack
-from msvsm.detectors.hamming_index import Neighbours, Probes
+from msvsm.detectors.hamming_index import Neighbours
 from msvsm.detectors.keypoints import Keypoints, lookup, poses, second_look, sorting
 from msvsm.detectors.keypoints.points import Points
+from msvsm.detectors.probes import Probes, crowded, size_of
 from msvsm.detectors.robust_haitsma import RobustHaitsma
 from msvsm.media import SOUND_RATE, Clip
 from msvsm.records import Span
@@ -37,7 +38,7 @@ def shared_out(stacks, count):
 def neighbours(codes, weak, flips, known, cuts, shares):
     stacks = [Stack({}, {}, hamming_index.build(known[own], own)) for own in np.split(np.arange(len(known)), cuts)]
     probing = partial(Probes.of, codes, weak, flips, len(known))
-    crowds = hamming_index.crowded(probing, shared_out(stacks, shares) if shares > 1 else stacks)
+    crowds = crowded(probing, shared_out(stacks, shares) if shares > 1 else stacks)
     by_share = ([stack.lookup for stack in stacks[first::shares]] for first in range(min(shares, len(stacks))))
     found = [one for tables in by_share for one in probing().near(tables, 14, crowds)]
     return sorted(triple for one in found for triple in zip(one.asked, one.entry, one.distance, strict=True))
@@ -134,7 +135,7 @@ def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     detector, (ref, query) = Keypoints(), seen(1)
     stack = Stack.of(detector, [ref])
     codes = lookup.QueryCodes(Points(**query), detector.model["flips"], mirrors=False, turned=None)
-    [every] = codes.probes(2, hamming_index.size_of([stack])).near([stack.lookup], lookup.RADIUS)
+    [every] = codes.probes(2, size_of([stack])).near([stack.lookup], lookup.RADIUS)
     few = every[:: len(every) // 16]
     [lead] = second_look.leads(codes, stack, few, codes.matches(stack, few), most=8)
     extended = Neighbours.united([few, second_look.neighbours(codes, stack, lead, flips=2)])

@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from msvsm.descriptions.base import as_arrays
-from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Floats, Hits, Indices, Similarity, Stack, View
 from msvsm.detectors.keypoints import lookup, points, second_look, signatures
 from msvsm.detectors.keypoints.looking import Looking
 from msvsm.detectors.keypoints.points import Points
 from msvsm.detectors.keypoints.poses import Pose
+from msvsm.detectors.probes import size_of
 from msvsm.errors import ConfigError
 from msvsm.media import Clip, Needs
 from msvsm.verifiers.base import Framing
@@ -98,7 +98,7 @@ class Keypoints(Detector):
         turned = self.query_points // 10 if self.turns else None
         query_points = lookup.only_samples(Points(**query), rows)
         codes = lookup.QueryCodes(query_points, self.model["flips"], self.mirrors, turned)
-        looks = second_look.looks_for(codes, self.second_looks, hamming_index.size_of(stacks))
+        looks = second_look.looks_for(codes, self.second_looks, size_of(stacks))
         found = Looking(codes, self.probes, looks, self.geometry).hits(stacks)
         return [replace(hits, rows=rows[hits.rows]) for hits in found]
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from msvsm.descriptions import shares
-from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Hits, Stack
-from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
+from msvsm.detectors.hamming_index import Codes, Neighbours
 from msvsm.detectors.keypoints import lookup, poses, second_look
 from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.second_look import Lead
+from msvsm.detectors.probes import Probes, crowded, size_of
 
 
 class _Glance(NamedTuple):
@@ -37,8 +37,8 @@ class Looking:
 
     def hits(self, stacks: Sequence[Stack]) -> list[Hits]:
         """For each stack, its hits."""
-        probing = partial(self.asked_for.probes, self.flips, hamming_index.size_of(stacks))
-        glances = shares.each(stacks, partial(self._first_look, probing, hamming_index.crowded(probing, stacks)))
+        probing = partial(self.asked_for.probes, self.flips, size_of(stacks))
+        glances = shares.each(stacks, partial(self._first_look, probing, crowded(probing, stacks)))
         followed = second_look.followed([glance.leads for glance in glances], self.looks)
         return [self._second_looks(*own) for own in zip(stacks, glances, followed, strict=True)]
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Indices, Stack
-from msvsm.detectors.hamming_index import Codes, Neighbours, Probes
+from msvsm.detectors.hamming_index import Codes, Neighbours
 from msvsm.detectors.keypoints import points, poses, sorting
 from msvsm.detectors.keypoints.points import Geometry, Points
 from msvsm.detectors.keypoints.poses import PointMatches
+from msvsm.detectors.probes import Probes
 
 RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 _CLOSE = 12  # bits at which a match's weight has fallen to 1 / e

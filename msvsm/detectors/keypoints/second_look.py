@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Floats, Indices, Stack
 from msvsm.detectors.hamming_index import Neighbours
 from msvsm.detectors.keypoints import lookup, points, poses, sorting
 from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.poses import PointMatches
+from msvsm.detectors.probes import prefix_for
 
 _PREFIXES = 14, 21  # bits: the longest that gets no second look (an hour), and the shortest that gets all (100 hours)
 _SECONDS = 64  # of a cell, in both videos
@@ -41,7 +41,7 @@ class Lead(NamedTuple):
 def looks_for(asked_for: QueryCodes, a_minute: int, size: int) -> int:
     """How many second looks a query gets in a collection of `size` codes. A small one has lost nothing to give back."""
     times = asked_for.query.times[asked_for.samples[[0, -1]]] if len(asked_for.codes) else [0]
-    share = np.interp(hamming_index.prefix_for(size), _PREFIXES, [0, 1])
+    share = np.interp(prefix_for(size), _PREFIXES, [0, 1])
     return math.ceil(share * a_minute * math.sqrt(np.ptp(times) / 60))
 
 
