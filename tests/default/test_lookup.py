@@ -154,5 +154,5 @@ def test_lone_matches_that_agree_on_no_pose_lead_nowhere():
 
 def test_second_looks_come_with_the_size_of_the_collection():
     codes = lookup.QueryCodes(Points(**seen(1)[1]), Keypoints().model["flips"], mirrors=False, turned=None)
-    hours = 0.5, 10, 100, 1000  # of 200,000 codes each
-    assert [second_look.looks_for(codes, 24, round(2e5 * n)) for n in hours] == [0, 5, 8, 8]
+    hours = 0.2, 1, 10, 1000  # of 200,000 codes each
+    assert [second_look.looks_for(codes, 24, round(2e5 * n)) for n in hours] == [0, 2, 5, 8]

@@ -45,7 +45,7 @@ class Keypoints(Detector):
     probes: Annotated[int, Affects.SEARCH] = Field(2, ge=0, le=6)
     """Uncertain bits flipped in each lookup. Each one doubles the lookup's work."""
     second_looks: Annotated[int, Affects.SEARCH] = Field(8, ge=0)
-    """Stretches that faint evidence leads to and that are searched alone, for a minute of a query among 100 hours."""
+    """Stretches that faint evidence leads to and that are searched alone, for a minute of a query in a large index."""
     geometry: Annotated[bool, Affects.SEARCH] = True
     """Count only points that agree with another on zoom, turn and position."""
     pixels: Annotated[bool, Affects.SEARCH] = True

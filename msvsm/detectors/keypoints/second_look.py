@@ -20,7 +20,7 @@ from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.poses import PointMatches
 from msvsm.detectors.probes import prefix_for
 
-_PREFIXES = 14, 21  # bits: the longest that gets no second look (an hour), and the shortest that gets all (100 hours)
+_PREFIXES = 12, 22  # bits: the longest that gets no second look (15 minutes), and the shortest that gets all (150 h)
 _SECONDS = 64  # of a cell, in both videos
 _ZOOM_STEP, _CENTRE_STEP = 0.35, 0.15  # of a cell, in the log of the zoom and in frames
 _PLACE_STEP = 0.04  # frames; points of the query that are closer count as one
