@@ -20,6 +20,7 @@ from msvsm import Index, edit_list
 RATE = 30
 _LEAST_MOTION = 1.0  # grey levels by which each frame differs from the one before, on average
 _LATEST_START = 600  # frames
+_DROPPED = 4, 45  # frames, at a jump cut
 
 
 class Shot(NamedTuple):
@@ -30,7 +31,7 @@ class Shot(NamedTuple):
     record_out: int
 
 
-def make_edit(index: Index, path: Path, count: int, seed: int) -> list[Shot]:
+def make_edit(index: Index, path: Path, count: int, seed: int, jumps: float) -> list[Shot]:
     random, shots = Random(seed), list[Shot]()
     files = [one for one in index.files().values() if abs(one.facts.frame_rate - RATE) < 0.04]
     files = [one for one in files if one.facts.width > one.facts.height]  # no editor stretches an upright clip
@@ -39,17 +40,23 @@ def make_edit(index: Index, path: Path, count: int, seed: int) -> list[Shot]:
         while len(shots) < count:
             file, length = random.choice(files), random.randint(RATE, 3 * RATE)
             first = random.randrange(min(_LATEST_START, round(RATE * file.seconds) - length))
+            if shots and jumps and random.random() < jumps:
+                file, first = index.files()[shots[-1].source], shots[-1].source_out + random.randint(*_DROPPED)
             with av.open(file.name) as source:
                 shown = islice(source.decode(video=0), first, first + length)
                 frames = np.array([frame.to_ndarray(width=480, height=270, format="yuv420p") for frame in shown])
-            steps = np.abs(np.diff(frames[:, :270:4, ::4].astype(int), axis=0)).mean(axis=(1, 2))
-            if len(frames) == length and np.quantile(steps, 0.1) > _LEAST_MOTION:
+            if len(frames) == length and _moves(frames):
                 at = shots[-1].record_out if shots else 0
                 shots.append(Shot(file.name, first, first + length, at, at + length))
                 for planes in frames:
                     out.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         out.mux(stream.encode(None))
     return shots
+
+
+def _moves(frames: np.ndarray) -> bool:
+    steps = np.abs(np.diff(frames[:, :270:4, ::4].astype(int), axis=0)).mean(axis=(1, 2))
+    return bool(np.quantile(steps, 0.1) > _LEAST_MOTION)
 
 
 def score(index: Index, path: Path, shots: list[Shot]) -> None:
@@ -67,6 +74,9 @@ if __name__ == "__main__":
     parser.add_argument("edit", type=Path, help="where to write the edit, an .mp4")
     parser.add_argument("--shots", type=int, default=100)
     parser.add_argument("--seed", type=int, default=5)
+    parser.add_argument(
+        "--jumps", type=float, default=0.0, help="the chance that a shot goes on with the take before it"
+    )
     given = parser.parse_args()
     rushes = Index(given.index, jobs=0)
-    score(rushes, given.edit, make_edit(rushes, given.edit, given.shots, given.seed))
+    score(rushes, given.edit, make_edit(rushes, given.edit, given.shots, given.seed, given.jumps))

@@ -14,18 +14,20 @@ from msvsm.descriptions.base import Floats
 from msvsm.errors import MediaError
 from msvsm.media import Source
 from msvsm.media.excerpts import frames_in
+from msvsm.questions import jump_cuts
 from msvsm.records import WHOLE_FRAME, Match, Span
 from msvsm.timing.alignment import Alignment
 from msvsm.timing.sampling import spacing_of
 from msvsm.timing.spans import excerpt, within
 from msvsm.verifiers.pixels import thumbnails
 from msvsm.verifiers.pixels.superposing import Superposition
-from msvsm.verifiers.pixels.thumbnails import Thumbnails
+from msvsm.verifiers.pixels.thumbnails import Frames, Thumbnails
 from msvsm.work.watchdog import deadline
 
 BATCH = 24  # matches whose frames can be held at once
 _PIXELS = 320 * 180
 _REACH = 0.9  # seconds to either side of a match's edge in which the cut is sought
+_EDGE_BLUR = 0.1  # seconds at either end of a match that are often another shot's
 _SLACK = 1.0  # seconds by which a match's offset may be wrong
 _STEPS_A_FRAME = 4  # of the offsets that are tried
 _EDGE_SHIFTS = 49  # that are tried at either edge of a shot at another speed
@@ -33,6 +35,13 @@ _OTHER_SPEED = 0.01  # the gain in correlation that any speed but 1 needs
 _PRESENT = 0.75  # the share of a shot's usual fit that each of its frames needs
 _LEAST_FIT = 0.4  # below which the frames are no help, as under a moving crop
 _SURE_FIT, _SURE_CHANGES = 0.75, 0.35  # correlations, of frames and of their changes, that confirm a near miss
+_CLEAR_CHANGES = 0.85  # the correlation of changes below which other offsets are tried
+_WIDE_SLACK, _MOST_DROPPED = (
+    5.0,
+    60.0,
+)  # seconds: by which an offset may then be wrong, and that jump cuts may drop in all
+_AT_ONCE = 20.0  # seconds of a match whose frames are then held
+_CLEARLY_BETTER, _FAR_BETTER = 0.1, 0.7  # in `jump_cuts.misfits`: for a whole match, and for one frame
 _EARLY = 0.002  # seconds; time stamps are rounded
 
 
@@ -43,13 +52,38 @@ class Conformed(NamedTuple):
     times: Floats
     fits: Floats
     confirmed: bool = False  # whether those frames leave no doubt
+    is_strained: bool = False  # whether they suggest a jump cut, or another moment of the same take
+
+    @property
+    def misfit(self) -> float:
+        """The mean over those of its own frames that were compared."""
+        own = self.fits[within(self.times, self.match.query_span)]
+        return float(jump_cuts.misfits(own).mean()) if len(own) else 0.0
 
 
 def conform(query: Source, matches: Sequence[Match], sources: Mapping[str, Source], patience: float) -> list[Conformed]:
-    """Each match made exact. One whose source is not among `sources`, or is no help, stays as it is, with no frames.
+    """Each match made exact, and split at any jump cuts.
 
-    A rejected match is accepted if its frames leave no doubt.
+    One whose source is not among `sources`, or is no help, stays as it is, with no frames. A rejected match is
+    accepted if its frames leave no doubt.
     """
+    shots, parts = [], []
+    for match, shot in zip(dict.fromkeys(matches), _at_their_edges(query, matches, sources, patience), strict=True):
+        own: list[Match] = []
+        if shot.is_strained and (shot.match.accepted or np.median(shot.fits) > _SURE_FIT):
+            claimed = match.query_span.padded(-_EDGE_BLUR)
+            either = Span(min(shot.match.query_start, claimed.start), max(shot.match.query_end, claimed.end))
+            with suppress(MediaError):
+                own = _traced(excerpt(shot.match, either), query, sources[match.ref_path], patience)
+        parts += own
+        shots += [] if own else [shot]
+    batches = (parts[first : first + BATCH] for first in range(0, len(parts), BATCH))
+    return shots + [shot for batch in batches for shot in _at_their_edges(query, batch, sources, patience)]
+
+
+def _at_their_edges(
+    query: Source, matches: Sequence[Match], sources: Mapping[str, Source], patience: float
+) -> list[Conformed]:
     done = {match: Conformed(match, np.empty(0), np.empty(0)) for match in matches}
     online = [match for match in matches if match.ref_path in sources]
     shown = _read(query, [span for match in online for span in _edges(match)], patience)
@@ -61,6 +95,43 @@ def conform(query: Source, matches: Sequence[Match], sources: Mapping[str, Sourc
             for match in own:
                 done[match] = _conformed(match, _in(shown, _edges(match)), _in(source, spans[match])) or done[match]
     return list(done.values())
+
+
+def _traced(match: Match, query: Source, source: Source, patience: float) -> list[Match]:
+    """The shots in a match, from all its frames and a wider stretch of its source. Empty if it is best as it is."""
+    low, high = sorted(match.ref_time(edge) - edge for edge in match.query_span)
+    if match.speed < 0 or high - low > _MOST_DROPPED:
+        return []
+    parts, offsets = [], np.empty(0)
+    edges = np.linspace(*match.query_span, 2 + int(match.query_span.seconds / _AT_ONCE)) - _EARLY
+    for start, end in pairwise(edges.tolist()):
+        shown = _read(query, [Span(start, end)], patience)
+        known = _read(source, [Span(start + low, end + high).padded(_WIDE_SLACK)], patience)
+        if min(len(shown.times), len(known.times)) < 2:
+            return []
+        if not len(offsets):
+            offsets = np.arange(low - _WIDE_SLACK, high + _WIDE_SLACK, spacing_of(known.times, 0) / 2)
+        own = _showing(known.times, np.array([match.ref_time(time) for time in shown.times]))
+        table, rows = jump_cuts.misfits(_all_fits(match, shown.frames, known.frames, own)), np.arange(len(own))
+        costs = table[rows[:, None], _showing(known.times, shown.times[:, None] + offsets)]
+        parts.append((shown.times, costs, table[rows, own]))
+    times, costs, own_costs = map(np.concatenate, zip(*parts, strict=True))
+    shots, cost = jump_cuts.pieces(match, times, offsets, costs, 2 * float(offsets[1] - offsets[0]))
+    return shots if cost < own_costs.mean() - _CLEARLY_BETTER else []
+
+
+def _all_fits(match: Match, shown: Frames, known: Frames, paired: np.ndarray) -> Floats:
+    """Of each frame that is `shown` with each that is `known`: the better of under the match's boxes, and whole."""
+    fits = np.zeros((len(shown), len(known)), np.float32)
+    for framed in dict.fromkeys([_whole(match), match]):
+        if laid := Superposition.of(framed, shown, known):
+            laid = laid if framed == _whole(match) else laid.fitted(shown, known[paired])
+            fits = np.maximum(fits, np.tensordot(laid.of_query(shown), laid.of_ref(known), ((1, 2), (1, 2))))
+    return fits
+
+
+def _whole(match: Match) -> Match:
+    return replace(match, query_box=WHOLE_FRAME, ref_box=WHOLE_FRAME)
 
 
 def without_overlaps(shots: Sequence[Conformed]) -> list[Match]:
@@ -110,29 +181,39 @@ class _Pairing(NamedTuple):
     seen: Floats
     known: Floats
     fits: Floats
+    best_fits: Floats  # with any of the source's frames
 
 
 def _conformed(match: Match, query: Thumbnails, source: Thumbnails) -> Conformed | None:
-    inside = within(query.times, match.query_span.padded(-min(0.1, match.query_span.seconds / 4)))
+    inside = within(query.times, match.query_span.padded(-min(_EDGE_BLUR, match.query_span.seconds / 4)))
     if min(inside.sum(), len(source.times)) < 2:
         return None
     # While a camera pans, a wrong offset looks like a shifted crop. So the whole frames are tried too.
-    framings = dict.fromkeys([replace(match, query_box=WHOLE_FRAME, ref_box=WHOLE_FRAME), match])
+    framings = dict.fromkeys([_whole(match), match])
     tried = {framed: pairing for framed in framings if (pairing := _pairing(framed, query, source, inside))}
     match = max(tried, key=lambda framed: tried[framed].fits[inside].mean())
-    alignment, cols, seen, known, fits = tried[match]
+    alignment, cols, seen, known, fits, best_fits = tried[match]
     blank = ~seen.any(axis=1) & ~known.any(axis=1)
     if not (inside & ~blank).any() or (usual := float(np.median(fits[inside & ~blank]))) < _LEAST_FIT:
         return None
     gains = np.where(blank, np.where(within(query.times, match.query_span), 1e-3, -1e-3), fits - _PRESENT * usual)
+    # Past a jump cut the frames still fit well, but others of the source's fit far better.
+    gains = np.where(
+        jump_cuts.misfits(fits) > jump_cuts.misfits(best_fits) + _FAR_BETTER, np.minimum(gains, -0.1), gains
+    )
     first, last = _run_around(gains, int(np.searchsorted(query.times, sum(match.query_span) / 2)))
     span = Span(float(query.times[first]), float(query.times[last]) + spacing_of(query.times, 0))
     # Its source starts at the very frame that it starts with, rather than at some moment within that.
     exact = Alignment(float(source.times[cols[first]]) - alignment.speed * span.start, alignment.speed).ref_span(span)
     changes = _agreement(np.diff(seen[first : last + 1], axis=0), np.diff(known[first : last + 1], axis=0))
     confirmed = bool(np.quantile(fits[inside], 0.25) > _SURE_FIT and changes > _SURE_CHANGES)
-    shot = replace(excerpt(match, span), ref_start=exact.start, ref_end=exact.end, speed=alignment.speed)
-    return Conformed(replace(shot, accepted=match.accepted or confirmed), query.times, fits, confirmed)
+    shot = replace(excerpt(match, span), ref_start=exact.start, ref_end=exact.end, speed=float(alignment.speed))
+    # Changes are compared in thirds, since a jump cut may leave most of a match as it should be.
+    thirds = np.array_split(np.arange(first, last + 1), 3)
+    least = min(_agreement(np.diff(seen[rows], axis=0), np.diff(known[rows], axis=0)) for rows in thirds)
+    has_shrunk = span.overlap(match.query_span) < match.query_span.seconds - _REACH / 2
+    is_strained = alignment.speed != 1 or least < _CLEAR_CHANGES or has_shrunk
+    return Conformed(replace(shot, accepted=match.accepted or confirmed), query.times, fits, confirmed, is_strained)
 
 
 def _pairing(match: Match, query: Thumbnails, source: Thumbnails, inside: np.ndarray) -> _Pairing | None:
@@ -149,7 +230,7 @@ def _pairing(match: Match, query: Thumbnails, source: Thumbnails, inside: np.nda
         if laid is before:
             break
     there = within(alignment.ref_time(query.times) + _EARLY, Span(source.times[0], source.times[-1] + step))
-    return _Pairing(alignment, cols, seen, known[cols], table[np.arange(len(cols)), cols] * there)
+    return _Pairing(alignment, cols, seen, known[cols], table[np.arange(len(cols)), cols] * there, table.max(axis=1))
 
 
 def _best_alignment(match: Match, times: Floats, source_times: Floats, table: Floats, step: float) -> Alignment:

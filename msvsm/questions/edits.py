@@ -83,6 +83,7 @@ def edit_list(
         if looks_further and any(len(shot.times) for shot in shots):
             settled = (shot.match.query_span for shot in shots if shot.confirmed or not len(shot.times))
             gaps = outside(Span(0.0, found.seconds[video.name]), settled, 0.0)
+            gaps += [shot.match.query_span for shot in shots if shot.confirmed and shot.is_strained]
             shots = _one_each(shots + _conformed(video, suspected_shots(video, gaps, index), files, index))
         exact = {shot.match.ref_path for shot in shots if len(shot.times)}
         facts, starts = _surveyed(video, [VideoFile(path) for path in exact], index)
@@ -115,7 +116,7 @@ def _mostly_taken(span: Span, taken: Sequence[Span]) -> bool:
 def _one_each(shots: Sequence[Conformed]) -> list[Conformed]:
     """The accepted shots, less those whose stretch surer ones mostly have."""
     kept: list[Conformed] = []
-    for shot in sorted(shots, key=lambda one: (not one.confirmed, -one.match.score)):
+    for shot in sorted(shots, key=lambda one: (not one.confirmed, one.misfit if one.confirmed else -one.match.score)):
         if shot.match.accepted and not _mostly_taken(shot.match.query_span, [one.match.query_span for one in kept]):
             kept.append(shot)
     return kept

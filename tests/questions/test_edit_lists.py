@@ -1,11 +1,15 @@
 import shutil
+from itertools import product
 
+import numpy as np
 import opentimelineio as otio
 import pytest
 
+from footage import speaker, write_video
 from msvsm import Index, Match, edit_list
 from msvsm.media import Facts
 from msvsm.questions.edits import EditList, Event
+from msvsm.questions.jump_cuts import cheapest_path
 
 NTSC = 30000 / 1001
 
@@ -35,6 +39,27 @@ def test_cuts_are_exact_with_the_sources_and_close_without(film):
         assert read_back(edits.otio(), "otio_json") == shots
         assert [shot[:2] for shot in read_back(edits.edl(), "cmx_3600", rate=24)] == [shot[:2] for shot in shots]
         shutil.rmtree("rushes", ignore_errors=True)
+
+
+def test_a_few_frames_dropped_from_one_take_are_a_cut():
+    take, index = speaker(1, 10), Index("index", jobs=0)
+    index.add(write_video("take.mp4", take))
+    events = edit_list(write_video("cut.mp4", take[5:45] + take[48:80] + take[84:115]), index).events
+    assert [(one.source_in, one.source_out, one.record_in) for one in events] == [
+        (5, 45, 0),
+        (48, 80, 40),
+        (84, 115, 72),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_path_is_cheaper_than_the_cheapest(seed):
+    costs = np.random.default_rng(seed).random((6, 3))
+
+    def cost(path):
+        return costs[np.arange(6), path].sum() + 0.3 * np.count_nonzero(np.diff(path))
+
+    assert cost(cheapest_path(costs, 0.3)) == pytest.approx(min(map(cost, product(range(3), repeat=6))))
 
 
 def test_each_source_keeps_its_own_timecode_and_drop_frame_skips_two_numbers():
