@@ -23,9 +23,12 @@ from msvsm.records import Match, Span
 from msvsm.search.detection import Detection
 from msvsm.timing.alignment import Alignment
 from msvsm.timing.sampling import nearest
+from msvsm.timing.spans import within
 from msvsm.verifiers.pixels import Pixels, thumbnails
 from msvsm.verifiers.pixels.grid import FINE, Values, blurred, correlation
+from msvsm.verifiers.pixels.sighting_fit import resized
 from msvsm.verifiers.pixels.superposing import Superposition
+from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
 _LONGEST_LEADER = 15.0  # seconds of blank picture at either end of a reference that are looked for
 BLANK_RANGE = 12  # grey levels between the darkest and the brightest pixel of a blank frame
@@ -66,17 +69,31 @@ def gather_clues(window: Window, detections: Sequence[Detection], collection: Co
     """From the accepted matches by picture among one window's `detections`."""
     clues, blocks = Clues(), defaultdict[int, dict[str, Values]](dict)
     seen = [one for one in detections if one.match.accepted and isinstance(config.detectors[one.slot].verifier, Pixels)]
+    contested: list[tuple[Match, Thumbnails, Thumbnails]] = []
     for slot, match in ((one.slot, one.match) for one in seen):
         arrays = verifier_slot(slot, config.detectors[slot])
         if (ref := collection.description(arrays, Track(match.ref_id))) is None:
             continue
         if match.ref_id not in clues.extents:
             clues.extents[match.ref_id] = _extent(ref, match.ref_seconds)
-        if any(one.match.ref_id != match.ref_id and one.match.query_span.overlap(match.query_span) > 1 for one in seen):
-            for block, residual in _residuals(match, window.views[arrays][0].description, ref):
-                blocks[block][match.ref_id] = residual
+        if any(one.match.ref_id != match.ref_id and _contend(one.match, match) for one in seen):
+            ours = thumbnails.read(window.views[arrays][0].description, match.query_span)
+            contested.append((match, ours, thumbnails.read(ref, match.ref_span)))
+    for match, ours, theirs in contested:
+        # All at the size of the smallest rival. Fine print would otherwise alias, and fit no version.
+        shape = min((own.frames.shape[1:] for other, _, own in contested if _contend(other, match)))
+        for block, residual in _residuals(match, ours if match.inset else _at(ours, shape), _at(theirs, shape)):
+            blocks[block][match.ref_id] = residual
     clues.misfits = [one for block, own in blocks.items() for one in _misfits((block + 0.5) * _BLOCK, own)]
     return clues
+
+
+def _contend(a: Match, b: Match) -> bool:
+    return a.query_span.overlap(b.query_span) > 1
+
+
+def _at(given: Thumbnails, shape: tuple[int, ...]) -> Thumbnails:
+    return given._replace(frames=np.array([resized(frame, (shape[1], shape[0])) for frame in given.frames]))
 
 
 def _extent(ref: Description, seconds: float) -> Span:
@@ -88,9 +105,8 @@ def _extent(ref: Description, seconds: float) -> Span:
     return Span(float(head.min(initial=ends[0].end)), float(tail.max(initial=ends[1].start)))
 
 
-def _residuals(match: Match, query: Description, ref: Description) -> Iterator[tuple[int, Values]]:
+def _residuals(match: Match, ours: Thumbnails, theirs: Thumbnails) -> Iterator[tuple[int, Values]]:
     """For each block of the query's time, its mean difference from the reference. That of motion averages out."""
-    ours, theirs = thumbnails.read(query, match.query_span), thumbnails.read(ref, match.ref_span)
     if not (len(ours.times) and len(theirs.times)):
         return
     if laid := Superposition.of(match, ours.frames, theirs.frames, FINE):
@@ -102,7 +118,7 @@ def _residuals(match: Match, query: Description, ref: Description) -> Iterator[t
         seen = laid.fitted(ours.frames[best], theirs.frames).of_query(ours.frames[best])
         differences = (seen - known) * np.sqrt(laid.grid.mask.sum())
         blocks, counts = np.unique(times // _BLOCK, return_counts=True)
-        for block in blocks[counts >= _FEWEST_PAIRS]:
+        for block in blocks[(counts >= _FEWEST_PAIRS) & within((blocks + 0.5) * _BLOCK, match.query_span)]:
             mean = differences[times // _BLOCK == block].mean(axis=0)
             yield int(block), np.asarray(cv2.resize(mean, FINE), np.float32)
 

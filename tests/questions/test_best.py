@@ -1,10 +1,15 @@
-from itertools import pairwise
+from itertools import islice, pairwise
+from pathlib import Path
 
+import av
 import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageDraw
 
+from footage import SHARED, needs_shared, write_video
 from msvsm import Index, Match
 from msvsm.search.best import best
 
@@ -66,3 +71,20 @@ def test_a_small_price_is_told_apart_under_a_logo_and_black_leaders_need_not_air
     for price in "9.99", "7.15":
         [airing] = index.search(film("tv.mp4", (1, 0, 4), draw=priced(price, logo=True)), best=True)
         assert airing.ref_id.endswith(f"{price}.mp4") and airing.complete
+
+
+@needs_shared
+def test_prices_in_fine_print_are_told_apart_on_real_footage():
+    with av.open(SHARED / "footage/clips/spices.mp4") as source:
+        shown = [frame.to_image(width=320, height=180) for frame in islice(source.decode(video=0), 60, 180, 2)]
+
+    def advert(path, price, **options):
+        frames = [frame.copy() for frame in shown]
+        for frame in frames:  # outlined, so that little of it is left in a thumbnail
+            ImageDraw.Draw(frame).text((220, 20), f"{price} EUR", font_size=15, stroke_width=1, stroke_fill="black")
+        return write_video(path, np.array(frames), rate=15, **options)
+
+    prices, index = ["4.50", "4.80", "9.99"], Index("index", jobs=0)
+    index.add([advert(f"{price}.mp4", price) for price in prices])
+    aired = [advert(f"tv {price}.mp4", price, options={"preset": "ultrafast", "crf": "27"}) for price in prices]
+    assert [Path(match.ref_id).stem for match in index.search(aired, best=True)] == prices
