@@ -161,6 +161,8 @@ def monitor(
     acceptance = options.acceptance(min_score, min_seconds, evidence)
     for airing in monitoring.monitor(given, library, wait=wait, stop=stop, **acceptance):
         row = rows.match_row(airing, rows.match_columns(library.columns(), best=True))
+        if stream == "-":  # as a path it would be written ./-
+            row["query_id"] = stream
         if start:
             row["started_at"] = (start + timedelta(seconds=airing.query_start)).isoformat(timespec="milliseconds")
         print(json.dumps(row), flush=True)

@@ -65,7 +65,10 @@ def _evidence(
     matches = sorted(
         matches, key=lambda one: (not one.accepted, -one.score, one.query_id, one.query_start, one.ref_path)
     )
-    moments = _moments(index, matches)
+    moments = [
+        pairs[len(pairs) // 2 :][:1] if match.query_seconds == pictures.SECONDS else pairs
+        for match, pairs in zip(matches, _moments(index, matches), strict=True)
+    ]
     times: dict[str, set[float]] = defaultdict(set)
     for match, pairs in zip(matches, moments, strict=True):
         times[match.query_id].update(time for time, _ in pairs)
