@@ -39,8 +39,8 @@ from msvsm_eval.verifier.fitting import fit_networks
 
 PLAIN_EDITS = [edit for edit in screenshots.EDITS if edit != "mixed"]
 FITTED_PICTURES, FITTED_EDITS = 900, ["cropped", "captioned", "mirrored", "in a player", "on a phone", *["mixed"] * 4]
-# The share of the lookalikes that the threshold lets pass, in videos that were not fitted on.
-FALSE_LOOKALIKES = {"thumbnails": 0.01, "frames": 0.01}
+FALSE_LOOKALIKES = 0.01  # the share of the lookalikes that would pass without the margin, in videos not fitted on
+MARGIN = 0.5  # log-odds. Two runs of one game are more alike than any two moments of the fitted clips
 _ANOTHER_MOMENT = {"thumbnails": 4.0, "frames": 1.3}  # seconds from which a video stands for a lookalike of itself
 _FOLDS = 4
 _CHANGED, _STILL_SHARE = 16, 0.005  # grey levels, and the share of the pixels that may change so in a still stretch
@@ -147,7 +147,7 @@ def fitted(rows: list[Example], kind: Kind) -> Networks:
     settings, unseen = {"hidden": 24, "decay": 4.0, "epochs": 100}, np.zeros(len(labels))
     for held in (folds == fold for fold in range(_FOLDS)):
         unseen[held] = fit_networks(measures[~held], labels[~held], count=2, **settings).odds(measures[held])
-    threshold = np.quantile(unseen[~labels], 1 - FALSE_LOOKALIKES[kind])
+    threshold = np.quantile(unseen[~labels], 1 - FALSE_LOOKALIKES) + MARGIN
     print(f"By {kind}, {np.mean(unseen[labels] > threshold):.1%} of {labels.sum()} pass, among {len(labels)} examples")
     networks = fit_networks(measures, labels, count=6, **settings)
     return networks._replace(offset=networks.offset - threshold)

@@ -32,6 +32,7 @@ class _Look(NamedTuple):
     view: Region
     pixels: int
     is_framed: bool = True  # whether the video may fill just this view
+    is_sideways: bool = False
 
 
 class _Lead(NamedTuple):
@@ -56,8 +57,9 @@ class Glancer:
         views, found = [WHOLE_FRAME, *panels_of(picture.grey)], dict[Track, list[Sighting]]()
         self._glance(picture, _with(self.detector, _THOROUGH | _UPRIGHT), [_Look(one, _SMALL) for one in views], found)
         if min(map(least_misfit, found.values()), default=np.inf) > _ALIKE:
-            parts = [_Look(one, _SMALL, False) for one in parts_of(picture.grey)] if len(views) == 1 else []
-            self._glance(picture, self.detector, [*(_Look(one, _LARGE) for one in views[:2]), *parts], found)
+            parts = [_Look(one, _SMALL, is_framed=False) for one in parts_of(picture.grey)] if len(views) == 1 else []
+            large, sideways = [_Look(one, _LARGE) for one in views[:2]], _Look(WHOLE_FRAME, _SMALL, is_sideways=True)
+            self._glance(picture, self.detector, [*large, sideways, *parts], found)
         return dict(sorted(found.items(), key=lambda pair: least_misfit(pair[1])))
 
     def thumbnails(self, track: Track) -> Description:
@@ -94,8 +96,10 @@ class Glancer:
             while len(hits) and len(leads) < _HITS_OF_THE_FIRST:
                 best = hits[[hits.score.argmax()]]
                 if isinstance(pose := pair.pose(best), Framing):
-                    time, (view, _, is_framed) = float(pair.ref_times[best.cols[0]]), looks[best.rows[0]]
-                    leads.append(_Lead(time, view if is_framed else WHOLE_FRAME, _placing(view) @ pose.homography))
+                    time, look = float(pair.ref_times[best.cols[0]]), looks[best.rows[0]]
+                    leads.append(
+                        _Lead(time, look.view if look.is_framed else WHOLE_FRAME, _placing(look) @ pose.homography)
+                    )
                 hits = hits[hits.cols != best.cols[0]]
             if leads and self.thumbnails(track := self.collection.track(ref)):
                 yield track, leads
@@ -107,12 +111,14 @@ def _with(detector: Detector, settings: dict[str, int] | dict[str, bool]) -> Det
 
 
 def _described(detector: Detector, picture: Picture, look: _Look, number: int) -> Description:
-    view = cut_out(picture.grey, look.view)
+    view = np.ascontiguousarray(np.rot90(cut_out(picture.grey, look.view), look.is_sideways))
     small = resized(view, Needs(pixels=look.pixels).size(*view.shape[::-1]))
     clip = Clip("", Span(number, number + 1), np.array([float(number)]), [small])
     return (detector if look.pixels == _LARGE else _with(detector, _UPRIGHT)).describe_query(clip)[0].description
 
 
-def _placing(view: Region) -> Floats:
-    """The homography from a view's unit square to the whole picture's."""
-    return np.array([[view.right - view.left, 0, view.left], [0, view.bottom - view.top, view.top], [0, 0, 1]])
+def _placing(look: _Look) -> Floats:
+    """The homography from the unit square of what was looked up to the whole picture's."""
+    left, top, right, bottom = look.view
+    turn = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]]) if look.is_sideways else np.eye(3)
+    return np.array([[right - left, 0, left], [0, bottom - top, top], [0, 0, 1]]) @ turn

@@ -12,6 +12,7 @@ from msvsm.config import Config
 from msvsm.descriptions.base import Floats
 from msvsm.descriptions.collection import Collection, Track
 from msvsm.errors import MediaError
+from msvsm.media.borders import content_box
 from msvsm.media.clips import Frame
 from msvsm.records import Costs, Match, Span
 from msvsm.search.glancing import Glancer
@@ -32,7 +33,8 @@ _TRAILING, _AS_GOOD = 1.0, 0.3
 _HOPELESS = 4.0  # the misfit of a thumbnail that no frame beside it can make up for
 _IN_PLACE = 0.01  # of a picture; one that sticks out of a thumbnail further is from another moment of a pan
 _LOOKALIKE = 2.4  # that of a video's first frames, up to which the picture may be at another moment
-_SURE, _OUTDONE, _UNLIKE = 0.5, -3.0, -5.0  # log-odds: by thumbnails, a video is not opened beyond these
+# Log-odds beyond which no more of a video is read. The second holds once another video has been accepted.
+_SURE, _OUTDONE, _UNLIKE = 1.5, -3.5, -5.5
 
 OwnFrames = Callable[[str, Sequence[Span]], Iterable[tuple[float, Frame]]]
 """Given a video and some spans, its frames there with their times; none if the video is not at hand."""
@@ -118,13 +120,19 @@ class PictureSearcher:
         score = score_of(strength_of_odds(odds))
         match = Match(query_id, track.video, 0.0, 0.0, *span.clipped(Span(0.0, seconds)), score, accepted=odds >= 0)
         query_box, ref_box = pose.shared()
-        match = replace(match, mirrored=pose.mirrored, inset=pose.inset, query_box=query_box, ref_box=ref_box)
+        match = replace(match, mirrored=pose.mirrored, inset=_is_inset(sighting), query_box=query_box, ref_box=ref_box)
         return replace(match, ref_seconds=seconds, picture_score=score, still=span.seconds > 1)
 
     @property
     def _slot(self) -> str:
         """That of the first detector which keeps thumbnails. Empty if none does."""
         return next((slot for slot, one in self.config.detectors.items() if isinstance(one.verifier, Pixels)), "")
+
+
+def _is_inset(sighting: Sighting) -> bool:
+    """Bars around a frame do not make it one."""
+    grey, pose = sighting.picture.grey, sighting.registration
+    return pose._replace(boxes=(np.divide(content_box(grey), grey.shape[::-1] * 2), pose.boxes[1])).inset
 
 
 def _odds_beside(candidate: Candidate, others: Sequence[Candidate]) -> float:
