@@ -37,10 +37,11 @@ from msvsm.verifiers.pixels.sighting_fit import Picture
 from msvsm.verifiers.pixels.sighting_odds import Kind
 from msvsm_eval.verifier.fitting import fit_networks
 
-PLAIN_EDITS = [edit for edit in screenshots.EDITS if edit != "mixed"]
-FITTED_PICTURES, FITTED_EDITS = 900, ["cropped", "captioned", "mirrored", "in a player", "on a phone", *["mixed"] * 4]
-FALSE_LOOKALIKES = 0.01  # the share of the lookalikes that would pass without the margin, in videos not fitted on
-MARGIN = 0.5  # log-odds. Two runs of one game are more alike than any two moments of the fitted clips
+PLAIN_EDITS = [edit for edit in screenshots.EDITS if edit not in ("mixed", "rearranged")]
+FITTED_PICTURES = 1100
+FITTED_EDITS = ["cropped", "captioned", "mirrored", "in a player", "on a phone", *["mixed"] * 4, *["rearranged"] * 2]
+# The share of the lookalikes that pass, in videos that were not fitted on. They are made to be harder than real ones.
+FALSE_LOOKALIKES = {"thumbnails": 0.015, "frames": 0.04}
 _ANOTHER_MOMENT = {"thumbnails": 4.0, "frames": 1.3}  # seconds from which a video stands for a lookalike of itself
 _FOLDS = 4
 _CHANGED, _STILL_SHARE = 16, 0.005  # grey levels, and the share of the pixels that may change so in a still stretch
@@ -110,11 +111,12 @@ def examples(index: Index, shots: list[Screenshot]) -> Iterator[Example]:
         glances = searcher.glancer.glances(Picture(pictures.read(shot.path, "", PIXELS, colour=True)))
         own = Track(snapshot.digests[str(shot.video)])
         rival = next((track for track in glances if track != own), None)
+        near, is_a_frame = glances.get(own), shot.edit != "rearranged"
         for kind in sighting_odds.KINDS:
             found = [
-                (True, own in glances and _at_its_moment(searcher, shot, own, glances[own], kind)),
-                (False, own in glances and _at_another_moment(searcher, shot, own, glances[own], kind)),
-                (False, rival and _in_another_video(searcher, rival, glances[rival], kind)),
+                (is_a_frame, near and _at_its_moment(searcher, shot, own, near, kind)),
+                (False, is_a_frame and near and _at_another_moment(searcher, shot, own, near, kind)),
+                (False, is_a_frame and rival and _in_another_video(searcher, rival, glances[rival], kind)),
             ]
             yield from (Example(one.measures, kind, is_right, shot.video.name) for is_right, one in found if one)
 
@@ -125,7 +127,7 @@ def _at_its_moment(searcher: PictureSearcher, shot: Screenshot, track: Track, ne
     if not (right and (one := searcher.judged(track, right[:1], kind))):
         return None
     is_the_frame = abs(one.sighting.time - shot.time) < 0.1 or one.sighting.misfit < 0.5
-    return one if kind == "thumbnails" or is_the_frame else None
+    return one if kind == "thumbnails" or is_the_frame or shot.edit == "rearranged" else None
 
 
 def _at_another_moment(searcher: PictureSearcher, shot: Screenshot, track: Track, near: Near, kind: Kind) -> Found:
@@ -147,7 +149,7 @@ def fitted(rows: list[Example], kind: Kind) -> Networks:
     settings, unseen = {"hidden": 24, "decay": 4.0, "epochs": 100}, np.zeros(len(labels))
     for held in (folds == fold for fold in range(_FOLDS)):
         unseen[held] = fit_networks(measures[~held], labels[~held], count=2, **settings).odds(measures[held])
-    threshold = np.quantile(unseen[~labels], 1 - FALSE_LOOKALIKES) + MARGIN
+    threshold = np.quantile(unseen[~labels], 1 - FALSE_LOOKALIKES[kind])
     print(f"By {kind}, {np.mean(unseen[labels] > threshold):.1%} of {labels.sum()} pass, among {len(labels)} examples")
     networks = fit_networks(measures, labels, count=6, **settings)
     return networks._replace(offset=networks.offset - threshold)

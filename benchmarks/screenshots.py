@@ -9,7 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 import av
-from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageEnhance, ImageFont, ImageOps, ImageStat
+from PIL import ExifTags, Image, ImageChops, ImageColor, ImageDraw, ImageEnhance, ImageFont, ImageOps, ImageStat
 
 _BLANK = 8  # the spread of grey levels below which a frame shows nothing to search for
 
@@ -101,6 +101,19 @@ def _mixed(frame: Image.Image, random: Random) -> Image.Image:
     return frame
 
 
+def _rearranged(frame: Image.Image, random: Random) -> Image.Image:
+    """No frame of the video any more: the same scenery with some things moved, as in another run of a game."""
+    picture, (width, height), wanted = frame.copy(), frame.size, random.uniform(0.006, 0.03)
+    for _ in range(40):
+        side = round(min(frame.size) * random.uniform(0.06, 0.14))
+        left, top = random.randint(side, width - 2 * side), random.randint(side, height - 3 * side)
+        moved = left + random.randint(-side, side), top + random.randint(-side, side)
+        picture.paste(frame.crop((left, top, left + side, top + side)), moved)
+        if sum(ImageChops.difference(picture, frame).convert("L").histogram()[30:]) > wanted * width * height:
+            break
+    return random.choice([_captioned, _in_a_player, _rescaled, _rescaled, EDITS["mirrored"]])(picture, random)
+
+
 def _graded(frame: Image.Image, random: Random) -> Image.Image:
     for kind in ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Sharpness:
         frame = kind(frame).enhance(random.uniform(0.8, 1.2))
@@ -166,4 +179,5 @@ EDITS: dict[str, Callable[[Image.Image, Random], Image.Image]] = {
     "on a phone": _on_a_phone,
     "EXIF turn": _turned,
     "mixed": _mixed,
+    "rearranged": _rearranged,
 }

@@ -34,7 +34,7 @@ _HOPELESS = 4.0  # the misfit of a thumbnail that no frame beside it can make up
 _IN_PLACE = 0.01  # of a picture; one that sticks out of a thumbnail further is from another moment of a pan
 _LOOKALIKE = 2.4  # that of a video's first frames, up to which the picture may be at another moment
 # Log-odds beyond which no more of a video is read. The second holds once another video has been accepted.
-_SURE, _OUTDONE, _UNLIKE = 1.5, -3.5, -5.5
+_SURE, _OUTDONE, _UNLIKE = 1.5, -2.8, -4.3
 
 OwnFrames = Callable[[str, Sequence[Span]], Iterable[tuple[float, Frame]]]
 """Given a video and some spans, its frames there with their times; none if the video is not at hand."""
