@@ -151,7 +151,10 @@ class _PictureQuery(_Query):
         searcher = PictureSearcher(reader.config, self._collection(snapshot), own_frames, found.costs)
         matches = searcher.search(self.name, picture)
         if self.search.ignored:
-            known = replace(searcher, collection=self.search.ignored.open().collection, own_frames=lambda *_: [])
+            clips = self.search.ignored.open()
+            known = replace(
+                searcher, collection=clips.collection, own_frames=partial(_own_frames, clips, reader.patience)
+            )
             matches = [] if any(one.accepted for one in known.search(self.name, picture)) else matches
         if self.search.best:
             matches = [one for one in matches if one.accepted][:1] + [one for one in matches if not one.accepted]
