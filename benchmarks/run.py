@@ -15,12 +15,14 @@ def main() -> None:
     os.environ.update(ONE_THREAD)  # as in a worker, and before numpy is loaded
     import accuracy
     import scale
+    import searching
     import speed
     from inputs import Inputs
 
     sections = {
         "exam": lambda: accuracy.exam(inputs, given.seeds, given.config),
         "peers": lambda: speed.peers(inputs, given.peers),
+        "search": lambda: searching.against_release(inputs),
         "interfaces": lambda: speed.interfaces(inputs),
         "cores": lambda: speed.cores(inputs),
         "memory": lambda: speed.memory(inputs),

@@ -1,0 +1,60 @@
+"""What searching costs, beside release 0.1 in the same run."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from inputs import Inputs
+from measuring import Cost, measure, print_header, print_row
+
+_RELEASE = "876c3b3"
+_COMPARES = 5
+
+
+def against_release(inputs: Inputs) -> None:
+    """The wild exam is scored too, so that a gain in speed is seen beside any loss."""
+    commands = {"0.1": _release(inputs), "now": [str(Path(sys.executable).with_name("msvsm"))]}
+    print_header("Searching", "Search", "0.1, CPU s", "Now, CPU s", "Ratio")
+
+    def row(name: str, old: float, new: float) -> None:
+        print_row(name, float(old), float(new), new / old)
+
+    pair = inputs.excerpt(5, 10), inputs.excerpt(8, 10)
+    comparing = (min(measure(*one, "compare", *pair).cpu for _ in range(_COMPARES)) for one in commands.values())
+    row("`compare`, two 10-second clips", *comparing)
+    row("the standard exam", *(_exam(command, inputs.exam(1)).cpu for command in commands.values()))
+    for name, options in {"one series against itself": ["--family", "drills-track"], "the wild exam": []}.items():
+        wild = [_wild(inputs, command, options) for command in commands.values()]
+        row(name, *(figures["cpu_s"]["search"] for figures in wild))
+    print_header("The wild exam", "Version", "Copies", "Missed", "Strangers", "Lookalikes", "Largest process, MB")
+    for version, figures in zip(commands, wild, strict=True):
+        print_row(version, *(figures[key] for key in ("copies", "missed", "strangers", "lookalikes", "megabytes")))
+
+
+def _release(inputs: Inputs) -> list[str]:
+    """The command of release 0.1, on this environment's libraries."""
+    folder, project = inputs.work / "release 0.1", Path(__file__).parents[1]
+    if not folder.exists():
+        archive = folder.with_suffix(".tar")
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["git", "archive", "--output", archive, _RELEASE, "msvsm"], cwd=project, check=True)
+        shutil.unpack_archive(archive, folder)
+    return [shutil.which("env"), f"PYTHONPATH={folder}", sys.executable, "-Pc", "from msvsm.cli import main; main()"]
+
+
+def _exam(command: list[str], exam: Path) -> Cost:
+    with TemporaryDirectory() as index:
+        measure(*command, "index", exam / "refs", "--index", index)
+        return measure(*command, "search", exam / "queries", "--index", index, "--format", "csv")
+
+
+def _wild(inputs: Inputs, command: list[str], options: list[str]) -> dict:
+    script = inputs.shared / "exam" / "wild_exam.py"
+    cost = measure("python", script, "--only", "search", "--msvsm", shlex.join(command), *options)
+    return json.loads(cost.output.splitlines()[-1]) | {"megabytes": round(cost.megabytes)}
