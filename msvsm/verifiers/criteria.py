@@ -81,8 +81,8 @@ class Criteria:
     """The strengths from which a rival counts at all, counts in full, and is a copy in its own right."""
     series_cost: float = 0.12
     """The strength that a run loses for each e-fold of the references that look like it and are no copy."""
-    near_miss: float = 0.15
-    """The strength from which a run is weighed again with the two videos' roles swapped. Lower takes longer."""
+    doubtful: tuple[float, float] = (0.15, 1.5)
+    """The strengths between which a run is weighed again with the two videos' roles swapped. Wider takes longer."""
     shortest_gap: float = 0.5
     """Two copies on one alignment that are closer than this are one. Lower notices shorter inserts."""
     longest_gap: float = 3.0

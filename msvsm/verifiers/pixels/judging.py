@@ -51,14 +51,10 @@ class Judge:
         if len(aligned.query) < _FEWEST_PAIRS:
             return []
         found = self._runs(aligned, alignment, span)
-        if CRITERIA.near_miss <= max((one.strength for one in found), default=0) < 1:
+        if CRITERIA.doubtful[0] <= _merit(found)[1] < CRITERIA.doubtful[1]:
             # The networks expect the query to be the edited one of the two, and it may be the reference.
             swapped = aligned._replace(query=aligned.ref, ref=aligned.query, contrasts=aligned.contrasts[::-1])
-            found = max(
-                found,
-                self._runs(swapped, alignment, span),
-                key=lambda runs: max((one.strength for one in runs), default=0),
-            )
+            found = max(found, self._runs(swapped, alignment, span), key=_merit)
         return found
 
     def _runs(self, aligned: Aligned, alignment: Alignment, span: Span) -> list[Finding]:
@@ -174,6 +170,11 @@ class Judge:
             return None
         usual = np.median(self.cuts[within(between, span.padded(1))])
         return float(between[cuts.argmax()]) if cuts.max() >= min(_PLAIN_CUT, _CUT_CONTRAST * usual) else None
+
+
+def _merit(runs: list[Finding]) -> tuple[float, float]:
+    """How much the copies among some runs explain, and then the greatest strength."""
+    return sum(one.weight for one in runs if one.strength >= 1), max((one.strength for one in runs), default=0)
 
 
 def _plausibility(alignment: Alignment, fit: float, pairs: int, open_ends: int) -> float:
