@@ -21,7 +21,7 @@ from msvsm.verifiers.rivals import best_and_repeats, is_news, weighed_in_a_serie
 _MARGIN = 5.0  # seconds of the query by which a copy often outlasts its hits
 _SHORTEST_DRIFT, _DRIFT_VOTES = 3.0, 0.7  # seconds, and the share of the sure votes, that a moving pose needs
 _LONGEST_PAUSE = 8.0  # seconds; a copy that holds its pose for longer is no part of one that moves
-_MOSTLY, _NEARLY_ALL = 0.8, 0.95
+_MOSTLY = 0.8
 _FURTHEST_RIVAL = 152.0  # seconds of the reference; hits of one pose that lie further off get a line of their own
 
 
@@ -137,4 +137,4 @@ class Candidate:
 
 
 def _mostly_within(one: Finding, other: Finding) -> bool:
-    return one.query_span.overlap(other.query_span) > _NEARLY_ALL * one.query_span.seconds
+    return one.query_span.overlap(other.query_span) > _MOSTLY * one.query_span.seconds
