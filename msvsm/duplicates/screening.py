@@ -28,8 +28,9 @@ _REACH, _GROWTH = 24.0, 3  # seconds that then are, and how many times more in e
 _MOST = 1 / 3  # of a video; in place of more, all of it is described
 _MOST_SAMPLES = 0.6  # a second; a skim that took more had to decode the file, as will any reading of a stretch
 _SLIVER = 1.5  # seconds
-_SHORT = 3 * LONGEST_GAP
+_SHORT = 3 * LONGEST_GAP  # seconds of a video that holds only a few of another's samples
 _HELD = 0.5  # of a clip, that explains where it is from
+_MISSED = "it may have a copy, but was described only sparsely, and "
 
 
 class Screen:
@@ -41,17 +42,21 @@ class Screen:
         self._described: dict[str, list[Span]] = {}
         self._needed: dict[str, set[Span]] = defaultdict(set)
         self._likely: set[str] = set()  # those that need more on good evidence
-        self.failures: dict[str, str] = {}
+        self._unreadable: dict[str, str] = {}  # why
+        self._unsearched: dict[str, str] = {}
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why a copy of each of some videos may have been missed."""
+        missed = {digest: cause for digest, cause in self._unreadable.items() if digest in self._likely}
+        return self._unsearched | {digest: _MISSED + cause for digest, cause in missed.items()}
 
     def follow_leads(self, asked: Collection[str]) -> set[str]:
         """Describe whatever looks like some of the videos `asked` about. Returns the videos that gained."""
         if not self._sparse:
             return set()
         # A lookup finds a pair from either side, so the sparse one's will do.
-        queries = (
-            self._sparse if self._sparse <= set(asked) else [one for one in asked if self._videos[one].facts.width]
-        )
-        self._look_up(queries, Detail.SPARSE)
+        self._look_up(self._sparse if self._sparse <= set(asked) else asked, Detail.SPARSE)
         return self._describe_needed()
 
     def follow_matches(self, overlaps: Overlaps, asked: Collection[str]) -> set[str]:
@@ -71,7 +76,7 @@ class Screen:
             try:
                 [leads] = yield Step([partial(find, digest)])
             except Failure as failure:
-                self.failures[digest] = str(failure)
+                self._unsearched[digest] = str(failure)
                 return
             for lead in (lead for lead in leads if lead.other in self._videos):
                 if lead.strength >= STRONG:
@@ -109,10 +114,8 @@ class Screen:
         """A match grows by its own length on both sides, so that a long one takes few rounds."""
         new = (self._around(digest, span, max(reach, span.seconds)) for span in needed)
         stretches, seconds = united([*self._known(digest), *new], across=LONGEST_GAP), self._videos[digest].seconds
-        samples = len(self._times(digest, Detail.SPARSE))
-        return (
-            [WHOLE] if covered_seconds(stretches) > _MOST * seconds or samples > _MOST_SAMPLES * seconds else stretches
-        )
+        few_key_frames = len(self._times(digest, Detail.SPARSE)) > _MOST_SAMPLES * seconds
+        return [WHOLE] if few_key_frames or covered_seconds(stretches) > _MOST * seconds else stretches
 
     def _rule_out_short_clips(self, overlaps: Overlaps, asked: Collection[str]) -> set[str]:
         """Only a full description is sure to show such a clip, so it is made where that costs little."""
@@ -121,18 +124,19 @@ class Screen:
         short = (one for one, video in self._videos.items() if video.facts.width and video.seconds < LONGEST_GAP + 2)
         clips = {one for one in short if overlaps.share(one, self._longer(overlaps.others(one))) < _HELD}
         films = self._sparse.intersection(asked) if clips.isdisjoint(asked) else self._sparse
-        return self._describe({one: [WHOLE] for one in films}) if clips and films else set()
+        return self._describe({one: [WHOLE] for one in films}) if clips else set()
 
     def _longer(self, digests: Iterable[str]) -> list[str]:
         return [one for one in digests if self._videos[one].seconds >= LONGEST_GAP + 2]
 
     def _describe(self, wanted: Mapping[str, list[Span]]) -> set[str]:
-        failures = self._index.describe_further(wanted, "Looking closely")
-        for digest in failures.keys() & self._likely:
-            self.failures[digest] = f"it may have a copy, but was described only sparsely, and {failures[digest]}"
-        self._described |= wanted
-        self._sparse -= {digest for digest, stretches in wanted.items() if WHOLE in stretches or digest in failures}
-        return wanted.keys() - failures.keys()
+        """Returns those that could be read. One that could not is not tried again."""
+        if wanted := {digest: stretches for digest, stretches in wanted.items() if digest not in self._unreadable}:
+            self._unreadable |= self._index.describe_further(wanted, "Looking closely")
+        done = wanted.keys() - self._unreadable.keys()
+        self._described |= {digest: wanted[digest] for digest in done}
+        self._sparse -= {digest for digest in done if WHOLE in wanted[digest]}
+        return done
 
     def _around(self, digest: str, span: Span, seconds: float) -> Span:
         """In whole seconds, as samples are."""
