@@ -21,7 +21,7 @@ from msvsm.records import Span, united
 LONGEST_GAP = 13.0
 """The most seconds that go undecoded. By default, encoders put a key frame in every 250 or 300 frames."""
 PROBE_SECONDS = 10.5  # 250 frames of a film; a probe finds nearly as much in a copy whose gaps are the longest
-_KEY_SPACING, _KEY_BURST = 7.0, 2  # seconds for each key frame that is decoded, and how many may be saved up
+_KEY_SPACING, _KEY_BURST = 7.0, 8  # seconds for each key frame that is decoded, and how many may be saved up
 _CLOSEST_KEYS = 1.0  # seconds
 _REORDERING = 1.0  # seconds by which a frame may be stored out of its turn
 
