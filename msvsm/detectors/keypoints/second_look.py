@@ -20,10 +20,11 @@ from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.poses import PointMatches
 from msvsm.detectors.probes import prefix_for
 
-_PREFIXES = 12, 22  # bits: the longest that gets no second look (15 minutes), and the shortest that gets all (150 h)
+_PREFIXES = 12, 22  # bits: the longest that gets no second look, and the shortest that gets them all
 _SECONDS = 64  # of a cell, in both videos
 _ZOOM_STEP, _CENTRE_STEP = 0.35, 0.15  # of a cell, in the log of the zoom and in frames
 _PLACE_STEP = 0.04  # frames; points of the query that are closer count as one
+_POSE_BINS, _PLACE_BINS = 16, 32  # powers of two; further steps wrap around
 _MARGIN = 4  # seconds around a cell's matches that are searched too
 _FAINTEST, _PLAIN = 1.7, 25.0  # weights of a cell that is worth a look, and of one that needs none
 
@@ -39,7 +40,7 @@ class Lead(NamedTuple):
 
 
 def looks_for(asked_for: QueryCodes, a_minute: int, size: int) -> int:
-    """How many second looks a query gets in a collection of `size` codes. A small one has lost nothing to give back."""
+    """How many second looks a query gets in a collection of `size` codes. The larger, the more it has lost."""
     times = asked_for.query.times[asked_for.samples[[0, -1]]] if len(asked_for.codes) else [0]
     share = np.interp(prefix_for(size), _PREFIXES, [0, 1])
     return math.ceil(share * a_minute * math.sqrt(np.ptp(times) / 60))
@@ -52,8 +53,8 @@ def leads(asked_for: QueryCodes, stack: Stack, found: Neighbours, matches: Point
     """
     times = asked_for.query.times
     cells = _cells(stack, matches, ((times - times[0]) // _SECONDS).astype(int).take(matches.rows))
-    votes = cells << 10 | _bins(matches.target.real, _PLACE_STEP, 5) << 5 | _bins(matches.target.imag, _PLACE_STEP, 5)
-    order = sorting.order_of(votes << 4 | found.distance)
+    votes = _with_bins(cells, [matches.target.real, matches.target.imag], _PLACE_STEP, _PLACE_BINS)
+    order = sorting.order_of(votes * (lookup.RADIUS + 1) + found.distance)
     firsts, lengths = sorting.runs_of(cells.take(order))
     closeness = lookup.CLOSENESS.take(found.distance.take(order))
     weights = np.add.reduceat(closeness * sorting.are_new(votes.take(order)), firsts, dtype=float)
@@ -93,12 +94,12 @@ def _cells(stack: Stack, matches: PointMatches, minutes: Indices) -> Indices:
     seconds = matches.cols - stack.starts["times"].take(matches.videos)
     stretches = np.cumsum(sorting.are_new(matches.cols - seconds % _SECONDS))
     cells = (stretches * (minutes.max() + 1) + minutes) * poses.WHOLE + (matches.kinds & poses.WHOLE - 1)
-    centres, zooms = matches.centres(), np.log(np.abs(matches.factor))
-    for values, step in (zooms, _ZOOM_STEP), (centres.real, _CENTRE_STEP), (centres.imag, _CENTRE_STEP):
-        cells = cells << 4 | _bins(values, step, 4)
-    return cells
+    cells, centres = _with_bins(cells, [np.log(np.abs(matches.factor))], _ZOOM_STEP, _POSE_BINS), matches.centres()
+    return _with_bins(cells, [centres.real, centres.imag], _CENTRE_STEP, _POSE_BINS)
 
 
-def _bins(values: Floats, step: float, bits: int) -> Indices:
-    """Bins of `step`, one of them centred on 0. They wrap around, to fit in so many `bits`."""
-    return np.rint(values * (1 / step)).astype(int) & (1 << bits) - 1
+def _with_bins(keys: Indices, columns: Sequence[Floats], step: float, bins: int) -> Indices:
+    """`keys`, told apart further by the bin of `step` that each column falls in. One bin is centred on 0."""
+    for values in columns:
+        keys = keys * bins + (np.rint(values * (1 / step)).astype(int) & bins - 1)
+    return keys
