@@ -26,7 +26,7 @@ _ZOOM_STEP, _CENTRE_STEP = 0.35, 0.15  # of a cell, in the log of the zoom and i
 _PLACE_STEP = 0.04  # frames; points of the query that are closer count as one
 _POSE_BINS, _PLACE_BINS = 16, 32  # powers of two; further steps wrap around
 _MARGIN = 4  # seconds around a cell's matches that are searched too
-_FAINTEST, _PLAIN = 1.7, 25.0  # weights of a cell that is worth a look, and of one that needs none
+_FAINTEST, _PLAIN = 1.7, 75.0  # weights of a cell that is worth a look, and of one that needs none
 
 
 class Lead(NamedTuple):
