@@ -33,13 +33,12 @@ _STEPS_A_FRAME = 4  # of the offsets that are tried
 _EDGE_SHIFTS = 49  # that are tried at either edge of a shot at another speed
 _OTHER_SPEED = 0.01  # the gain in correlation that any speed but 1 needs
 _PRESENT = 0.75  # the share of a shot's usual fit that each of its frames needs
+_ELSEWHERE = 0.1  # by how much a frame falls short of that, if it is from another moment
 _LEAST_FIT = 0.4  # below which the frames are no help, as under a moving crop
 _SURE_FIT, _SURE_CHANGES = 0.75, 0.35  # correlations, of frames and of their changes, that confirm a near miss
 _CLEAR_CHANGES = 0.85  # the correlation of changes below which other offsets are tried
-_WIDE_SLACK, _MOST_DROPPED = (
-    5.0,
-    60.0,
-)  # seconds: by which an offset may then be wrong, and that jump cuts may drop in all
+_WIDE_SLACK = 5.0  # seconds by which an offset may then be wrong
+_LONGEST_TRACED, _MOST_DROPPED = 300.0, 60.0  # seconds: of a match that is searched for jump cuts, and that they drop
 _AT_ONCE = 20.0  # seconds of a match whose frames are then held
 _CLEARLY_BETTER, _FAR_BETTER = 0.1, 0.7  # in `jump_cuts.misfits`: for a whole match, and for one frame
 _EARLY = 0.002  # seconds; time stamps are rounded
@@ -100,7 +99,7 @@ def _at_their_edges(
 def _traced(match: Match, query: Source, source: Source, patience: float) -> list[Match]:
     """The shots in a match, from all its frames and a wider stretch of its source. Empty if it is best as it is."""
     low, high = sorted(match.ref_time(edge) - edge for edge in match.query_span)
-    if match.speed < 0 or high - low > _MOST_DROPPED:
+    if match.speed < 0 or match.query_span.seconds > _LONGEST_TRACED or high - low > _MOST_DROPPED:
         return []
     parts, offsets = [], np.empty(0)
     edges = np.linspace(*match.query_span, 2 + int(match.query_span.seconds / _AT_ONCE)) - _EARLY
@@ -181,7 +180,7 @@ class _Pairing(NamedTuple):
     seen: Floats
     known: Floats
     fits: Floats
-    best_fits: Floats  # with any of the source's frames
+    is_elsewhere: np.ndarray  # as past a jump cut, where a frame still fits well, but a distant one far better
 
 
 def _conformed(match: Match, query: Thumbnails, source: Thumbnails) -> Conformed | None:
@@ -192,15 +191,12 @@ def _conformed(match: Match, query: Thumbnails, source: Thumbnails) -> Conformed
     framings = dict.fromkeys([_whole(match), match])
     tried = {framed: pairing for framed in framings if (pairing := _pairing(framed, query, source, inside))}
     match = max(tried, key=lambda framed: tried[framed].fits[inside].mean())
-    alignment, cols, seen, known, fits, best_fits = tried[match]
+    alignment, cols, seen, known, fits, is_elsewhere = tried[match]
     blank = ~seen.any(axis=1) & ~known.any(axis=1)
     if not (inside & ~blank).any() or (usual := float(np.median(fits[inside & ~blank]))) < _LEAST_FIT:
         return None
     gains = np.where(blank, np.where(within(query.times, match.query_span), 1e-3, -1e-3), fits - _PRESENT * usual)
-    # Past a jump cut the frames still fit well, but others of the source's fit far better.
-    gains = np.where(
-        jump_cuts.misfits(fits) > jump_cuts.misfits(best_fits) + _FAR_BETTER, np.minimum(gains, -0.1), gains
-    )
+    gains = np.where(is_elsewhere, np.minimum(gains, -_ELSEWHERE), gains)
     first, last = _run_around(gains, int(np.searchsorted(query.times, sum(match.query_span) / 2)))
     span = Span(float(query.times[first]), float(query.times[last]) + spacing_of(query.times, 0))
     # Its source starts at the very frame that it starts with, rather than at some moment within that.
@@ -230,7 +226,10 @@ def _pairing(match: Match, query: Thumbnails, source: Thumbnails, inside: np.nda
         if laid is before:
             break
     there = within(alignment.ref_time(query.times) + _EARLY, Span(source.times[0], source.times[-1] + step))
-    return _Pairing(alignment, cols, seen, known[cols], table[np.arange(len(cols)), cols] * there, table.max(axis=1))
+    # A change of frame rate may take the frame before or after.
+    near = np.take_along_axis(table, np.clip(cols[:, None] + [-1, 0, 1], 0, len(known) - 1), axis=1)
+    is_elsewhere = jump_cuts.misfits(near.max(axis=1)) > jump_cuts.misfits(table.max(axis=1)) + _FAR_BETTER
+    return _Pairing(alignment, cols, seen, known[cols], near[:, 1] * there, is_elsewhere)
 
 
 def _best_alignment(match: Match, times: Floats, source_times: Floats, table: Floats, step: float) -> Alignment:

@@ -29,13 +29,15 @@ def pieces(match: Match, times: Floats, offsets: Floats, costs: Floats, step: fl
     """
     path = cheapest_path(costs, _CUT)
     cuts = 1 + np.flatnonzero(np.abs(np.diff(offsets[path])) > _SMALLEST_JUMP * step)
-    edges, shots = np.r_[times, match.query_end], []
+    edges, shots, total = np.r_[times, match.query_end], [], _CUT * len(cuts)
     for first, end in pairwise([0, *cuts, len(times)]):
-        span, offset = Span(float(edges[first]), float(edges[end])), float(offsets[path[(first + end) // 2]])
+        own = costs[first:end].sum(axis=0)  # at one offset, so that a path which creeps along another speed loses
+        span, offset = Span(float(edges[first]), float(edges[end])), float(offsets[own.argmin()])
+        total += float(own.min())
         if span.seconds >= _SHORTEST:
             shot = replace(excerpt(match, span), ref_start=span.start + offset, ref_end=span.end + offset, speed=1.0)
             shots.append(replace(shot, still=False))
-    return shots, float(costs[np.arange(len(path)), path].mean() + _CUT * len(cuts) / len(path))
+    return shots, total / len(times)
 
 
 def cheapest_path(costs: Floats, change: float) -> Indices:
