@@ -73,7 +73,7 @@ if __name__ == "__main__":
     parser.add_argument("index", type=Path, help="of ../shared/footage/clips")
     parser.add_argument("edit", type=Path, help="where to write the edit, an .mp4")
     parser.add_argument("--shots", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=17)
     parser.add_argument(
         "--jumps", type=float, default=0.0, help="the chance that a shot goes on with the take before it"
     )

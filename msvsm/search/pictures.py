@@ -35,22 +35,20 @@ _IN_PLACE = 0.01  # of a picture; one that sticks out of a thumbnail further is 
 _LOOKALIKE = 2.4  # that of a video's first frames, up to which the picture may be at another moment
 # Log-odds beyond which no more of a video is read. The second holds once another video has been accepted.
 _SURE, _OUTDONE, _UNLIKE = 1.5, -2.8, -4.3
+_DOUBTED = -1.0  # those of a frame that fits, and is rejected all the same
 
 OwnFrames = Callable[[str, Sequence[Span]], Iterable[tuple[float, Frame]]]
 """Given a video and some spans, its frames there with their times; none if the video is not at hand."""
 
 
 class Candidate(NamedTuple):
-    """The frame of one reference that is most like the picture. The last two are as `sighting_odds` has them."""
+    """The frame of one reference that is most like the picture. The last three are those of `sighting_odds`."""
 
     track: Track
     sighting: Sighting
     measures: Floats
     kind: Kind
-
-    @property
-    def odds(self) -> float:
-        return sighting_odds.odds(self.measures, self.kind)
+    odds: float
 
 
 @dataclass(frozen=True)
@@ -84,8 +82,11 @@ class PictureSearcher:
                 return None
             frames = Reel(np.array([time for time, _ in shown]), [frame for _, frame in shown])
         sighting, widest = closest(moments, frames), max(moments, key=lambda one: len(one.reel.times)).reel
-        measures = sighting_odds.measures(sighting, widest)
-        return None if measures is None else Candidate(track, sighting, measures, kind)
+        if (measures := sighting_odds.measures(sighting, widest)) is None:
+            return None
+        odds = sighting_odds.odds(measures, kind)
+        is_a_chance = odds > _DOUBTED and not sighting_odds.is_distinct(sighting)
+        return Candidate(track, sighting, measures, kind, _DOUBTED if is_a_chance else odds)
 
     def _candidates(self, glances: dict[Track, list[Sighting]]) -> list[Candidate]:
         found, rejected, least = list[Candidate](), 0, min(map(least_misfit, glances.values()), default=0.0)
@@ -102,7 +103,7 @@ class PictureSearcher:
     def _candidate(self, track: Track, moments: Sequence[Sighting], has_rival: bool) -> Candidate | None:
         """The video is opened only if its thumbnails leave a doubt, and at first only at the likeliest moments."""
         rough = self.judged(track, moments, "thumbnails")
-        is_sure = rough and rough.odds > _SURE and len(moments) == 1 and rough.sighting.left_out() < _IN_PLACE
+        is_sure = rough and rough.odds > _SURE and len(moments) == 1 and _is_in_place(rough.sighting)
         is_unlike = rough and rough.odds < (_OUTDONE if has_rival else _UNLIKE)
         if is_sure or is_unlike or (rough.sighting.misfit if rough else least_misfit(moments)) > _HOPELESS:
             return rough
@@ -129,6 +130,10 @@ class PictureSearcher:
         return next((slot for slot, one in self.config.detectors.items() if isinstance(one.verifier, Pixels)), "")
 
 
+def _is_in_place(sighting: Sighting) -> bool:
+    return bool(sighting.misfit < 2 * EXACT and sighting.left_out() < _IN_PLACE)
+
+
 def _is_inset(sighting: Sighting) -> bool:
     """Bars around a frame do not make it one."""
     grey, pose = sighting.picture.grey, sighting.registration
@@ -139,4 +144,4 @@ def _odds_beside(candidate: Candidate, others: Sequence[Candidate]) -> float:
     """A frame that fits clearly worse than an accepted one of another video only looks like it."""
     rivals = (one.sighting.misfit for one in others if one.odds >= 0 and one.kind == candidate.kind)
     is_outdone = candidate.sighting.misfit > min(rivals, default=np.inf) + _AS_GOOD
-    return min(candidate.odds, -1.0) if is_outdone else candidate.odds
+    return min(candidate.odds, _DOUBTED) if is_outdone else candidate.odds

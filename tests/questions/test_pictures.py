@@ -11,6 +11,7 @@ from msvsm import Index
 from msvsm.records import WHOLE_FRAME
 from msvsm.verifiers.pixels.sighting import Reel, Sighting
 from msvsm.verifiers.pixels.sighting_fit import COARSE, ROUGH, Picture
+from msvsm.verifiers.pixels.sighting_odds import is_distinct
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +110,17 @@ def test_a_known_zoom_shift_and_tone_are_recovered(seed):
     rough = truth + np.array([[0.03, 0, -0.02], [0, -0.03, 0.02], [0, 0, 0]])
     found = Sighting(picture, WHOLE_FRAME, rough, reel).settled(ROUGH, 4).settled(COARSE, 4)
     assert found.at == 1 and found.homography == pytest.approx(truth, abs=0.01)
+
+
+@pytest.mark.parametrize(("width", "fills", "expected"), [(192, 1, True), (96, 1, False), (192, 0.15, False)])
+def test_one_edge_or_a_speck_is_no_evidence(width, fills, expected):
+    known = np.array(frame().convert("L"))
+    if width < 192:
+        known[:, :width], known[:, width:] = 40, 200
+    size = round(192 / fills), round(108 / fills)
+    picture = Picture(np.asarray(Image.fromarray(known).crop((0, 0, *size))))
+    laid = Sighting(picture, WHOLE_FRAME, np.diag([fills, fills, 1.0]), Reel(np.zeros(1), [known])).settled(COARSE, 2)
+    assert is_distinct(laid._replace(misfits=np.ones(1))) == expected
 
 
 def test_a_slide_gives_all_the_time_that_it_is_shown(films):

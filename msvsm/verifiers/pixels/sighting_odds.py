@@ -17,13 +17,15 @@ import numpy as np
 from msvsm.descriptions.base import Floats
 from msvsm.verifiers.pixels.decision import Networks
 from msvsm.verifiers.pixels.grid import Values
-from msvsm.verifiers.pixels.sighting import Reel, Sighting
+from msvsm.verifiers.pixels.sighting import EXACT, Reel, Sighting
 from msvsm.verifiers.pixels.sighting_fit import COARSE, Laid, pooled
 
 SHIPPED = Path(__file__).with_name("sighting_odds.npz")
 Kind = Literal["thumbnails", "frames"]  # what a picture was compared with
 KINDS = get_args(Kind)
 _NOISE, _PLAIN = 0.3, 100.0  # energies, in grey levels squared: that means nothing, and that anyone would see
+_SMALLEST, _MOST_HIDDEN = 0.03, 0.62  # shares: of a picture that a frame must fill, and of that under captions
+_TWO_WAYS = 0.045  # the energy of the edges that fit, across their main direction, over that along it
 _COVERED = 0.3  # the share of a row of lettering's own energy that is unexplained, if the frame lacks it
 
 
@@ -78,6 +80,22 @@ def measures(sighting: Sighting, other_moments: Reel) -> Floats | None:
         np.log(np.abs(np.sin(2 * np.arctan2(*sighting.homography[0, :2]))) + 0.003),
     ]
     return np.array(columns, float)
+
+
+def is_distinct(sighting: Sighting) -> bool:
+    """Whether what fits could be only this video.
+
+    A speck of a picture fits many. So do one straight edge and what is left between lines of text, unless exactly.
+    """
+    if not (laid := sighting.laid()) or sighting.trust is None:
+        return False
+    shown = sighting.picture.footprint(sighting.homography).prod() * laid.inside.mean()
+    slopes, trust = np.reshape(np.gradient(laid.grey), (2, -1)), cv2.resize(sighting.trust, sighting.size) * laid.inside
+    least, most = np.linalg.eigvalsh(slopes * trust.ravel() @ slopes.T)
+    [left] = laid.explain(sighting.reel.only(np.array([sighting.at])).sized(sighting.size), sighting.trust).energies
+    hidden = _under_captions(laid, left, _detail(laid.grey)).sum() / laid.inside.sum()
+    has_shape = sighting.misfit < EXACT or (least > _TWO_WAYS * most and hidden < _MOST_HIDDEN)
+    return bool(has_shape and shown > _SMALLEST * sighting.picture.grey.size)
 
 
 def odds(row: Floats, kind: Kind) -> float:
