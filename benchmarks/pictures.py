@@ -166,7 +166,7 @@ if __name__ == "__main__":
     parser.add_argument("--wild", type=Path, default=Path("../shared/wild"))
     parser.add_argument("--work", type=Path, default=Path("results/pictures"), help="keeps the pictures")
     parser.add_argument("--fit", action="store_true", help="write the weights anew, from pictures of seed 1")
-    parser.add_argument("--seed", type=int, default=23)
+    parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--offline", action="store_true", help="search as if the videos' files were gone")
     parser.add_argument("--mixed", action="store_true", help="score 100 pictures that have several edits at once")
     given = parser.parse_args()

@@ -26,6 +26,7 @@ KINDS = get_args(Kind)
 _NOISE, _PLAIN = 0.3, 100.0  # energies, in grey levels squared: that means nothing, and that anyone would see
 _SMALLEST, _MOST_HIDDEN = 0.03, 0.62  # shares: of a picture that a frame must fill, and of that under captions
 _TWO_WAYS = 0.045  # the energy of the edges that fit, across their main direction, over that along it
+_MARGIN = 0.4  # log-odds asked for beyond the fitted threshold, since the fitted clips hold no long series
 _COVERED = 0.3  # the share of a row of lettering's own energy that is unexplained, if the frame lacks it
 
 
@@ -100,7 +101,7 @@ def is_distinct(sighting: Sighting) -> bool:
 
 def odds(row: Floats, kind: Kind) -> float:
     """The log-odds for some `measures` on one of the `KINDS`, less those that are just enough to accept."""
-    return float(_networks(kind).odds(row))
+    return float(_networks(kind).odds(row)) - _MARGIN
 
 
 @cache
