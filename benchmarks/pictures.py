@@ -168,7 +168,6 @@ if __name__ == "__main__":
     parser.add_argument("--fit", action="store_true", help="write the weights anew, from pictures of seed 1")
     parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--offline", action="store_true", help="search as if the videos' files were gone")
-    parser.add_argument("--mixed", action="store_true", help="score 100 pictures that have several edits at once")
     given = parser.parse_args()
     library = Index(given.indexes, jobs=0)
     if given.fit:
@@ -178,8 +177,6 @@ if __name__ == "__main__":
         with (given.wild / "manifest.csv").open(encoding="utf-8") as table:
             listed = [row for row in csv.DictReader(table) if not row["group"]]
         family_of = {str((given.wild / row["path"]).resolve()): row["family"] for row in listed}
-        count, edits = (100, ["mixed"]) if given.mixed else (300, PLAIN_EDITS)
+        taken = screenshots.make(list(map(Path, family_of)), 300, given.work, given.seed, PLAIN_EDITS)
         with patch.object(Snapshot, "online", return_value=None) if given.offline else nullcontext():
-            score(
-                library, screenshots.make(list(map(Path, family_of)), count, given.work, given.seed, edits), family_of
-            )
+            score(library, taken, family_of)

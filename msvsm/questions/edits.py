@@ -20,11 +20,12 @@ from msvsm.media.spooling import spooled
 from msvsm.questions.conforming import BATCH, Conformed, conform, without_overlaps
 from msvsm.questions.gaps import suspected_shots
 from msvsm.records import Match, Problem, Span, covered_seconds
-from msvsm.timing.spans import excerpt, outside
+from msvsm.timing.spans import agree, excerpt, outside
 from msvsm.work.jobs import Failure, Job, Step
 from msvsm.work.watchdog import Watched
 
 _NEAR_MISS = 0.15  # the score from which a rejected match in a gap is looked at frame by frame
+_SAME_MOMENT, _BETTER = 0.06, 0.3  # seconds; and in `Conformed.misfit`
 _USUAL_RATE = 25.0  # for sound alone, which has no frames
 
 
@@ -84,7 +85,8 @@ def edit_list(
             settled = (shot.match.query_span for shot in shots if shot.confirmed or not len(shot.times))
             gaps = outside(Span(0.0, found.seconds[video.name]), settled, 0.0)
             gaps += [shot.match.query_span for shot in shots if shot.confirmed and shot.is_strained]
-            shots = _one_each(shots + _conformed(video, suspected_shots(video, gaps, index), files, index))
+            further = _conformed(video, suspected_shots(video, gaps, index), files, index)
+            shots = _one_each(shots + [one for one in further if not any(_holds(shot, one) for shot in shots)])
         exact = {shot.match.ref_path for shot in shots if len(shot.times)}
         facts, starts = _surveyed(video, [VideoFile(path) for path in exact], index)
     pictures = without_overlaps(shots)
@@ -111,6 +113,14 @@ def _near_misses(matches: Sequence[Match], seen: Sequence[Match]) -> list[Match]
 
 def _mostly_taken(span: Span, taken: Sequence[Span]) -> bool:
     return covered_seconds([one.clipped(span) for one in taken if one.overlap(span)]) > span.seconds / 2
+
+
+def _holds(shot: Conformed, rival: Conformed) -> bool:
+    """Whether a shot keeps its stretch. A `rival` within it must show another moment, and fit clearly better."""
+    if not (shot.confirmed and _mostly_taken(rival.match.query_span, [shot.match.query_span])):
+        return False
+    is_the_same = shot.match.ref_path == rival.match.ref_path and agree(shot.match, rival.match, _SAME_MOMENT)
+    return is_the_same or rival.misfit > shot.misfit - _BETTER
 
 
 def _one_each(shots: Sequence[Conformed]) -> list[Conformed]:

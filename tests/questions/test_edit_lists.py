@@ -8,7 +8,8 @@ import pytest
 from footage import speaker, write_video
 from msvsm import Index, Match, edit_list
 from msvsm.media import Facts
-from msvsm.questions.edits import EditList, Event
+from msvsm.questions.conforming import Conformed
+from msvsm.questions.edits import EditList, Event, _holds
 from msvsm.questions.jump_cuts import cheapest_path
 
 NTSC = 30000 / 1001
@@ -50,6 +51,14 @@ def test_a_few_frames_dropped_from_one_take_are_a_cut():
         (48, 80, 40),
         (84, 115, 72),
     ]
+
+
+@pytest.mark.parametrize(("ref_start", "fit", "holds"), [(12, 0.999, True), (40, 0.991, True), (40, 0.999, False)])
+def test_a_part_of_a_shot_takes_its_place_only_with_another_moment_that_fits_better(ref_start, fit, holds):
+    times = np.arange(0, 5, 0.04)
+    whole = Conformed(Match("cut", "a", 0, 5, 10, 15), times, np.full(125, 0.99), confirmed=True)
+    part = Conformed(Match("cut", "a", 2, 5, ref_start, ref_start + 3), times, np.full(125, fit), confirmed=True)
+    assert _holds(whole, part) == holds
 
 
 @pytest.mark.parametrize("seed", range(10))
