@@ -44,12 +44,12 @@ def _by_seeking(video: VideoFile, wanted: Sequence[Span], pixels: int) -> Iterat
         for run in united(wanted, across=_WORTH_A_SEEK):
             edges = origin + np.ravel([span for span in wanted if span.overlap(run)])
             container.seek(round(max(origin, edges[0]) * av.time_base))
-            for frame in _decoded(stream, edges):
-                yield frame.time - origin, renderer.render(frame, pixels, colour=False, exact=False)
+            for time, frame in _decoded(stream, edges):
+                yield time - origin, renderer.render(frame, pixels, colour=False, exact=False)
 
 
-def _decoded(stream: av.VideoStream, edges: np.ndarray) -> Iterator[av.VideoFrame]:
-    """The frames from here on whose stamps lie in the spans that `edges` start and end in turn."""
+def _decoded(stream: av.VideoStream, edges: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
+    """The stamps and frames from here on that lie in the spans that `edges` start and end in turn."""
     for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
         stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
         is_wanted = stamp is None or np.searchsorted(edges, stamp, "right") % 2
@@ -58,8 +58,8 @@ def _decoded(stream: av.VideoStream, edges: np.ndarray) -> Iterator[av.VideoFram
             frames = stream.decode(packet)
         except av.InvalidDataError:  # the search has named the damage already
             continue
-        for frame in (frame for frame in frames if frame.time is not None):
-            if frame.time >= edges[-1]:
+        for time, frame in ((frame.time, frame) for frame in frames if frame.time is not None):
+            if time >= edges[-1]:
                 return
-            if np.searchsorted(edges, frame.time, "right") % 2:
-                yield frame
+            if np.searchsorted(edges, time, "right") % 2:
+                yield time, frame

@@ -78,7 +78,7 @@ def _subtitles(container: InputContainer) -> tuple[frozenset[str], ...]:
     words: dict[int, set[str]] = {stream.index: set() for stream in container.streams.subtitles}
     with suppress(av.FFmpegError, IndexError):  # PyAV may end a file with either
         for packet in container.demux(container.streams.subtitles):
-            codec = packet.stream.codec_context
+            codec = container.streams[packet.stream_index].codec_context
             if packet.size and codec and codec.codec.text_sub:
                 text = _MARKUP.sub(" ", bytes(packet).decode(errors="replace"))
                 words[packet.stream_index].update(re.findall(r"[^\W\d]+", text.lower()))

@@ -107,7 +107,7 @@ class Playback:
             index = packet.stream_index
             time = self._restamp(packet, ticks[index], clocks.get(index), origins.get(index, self._clocks[0].origin))
             if index in undecodable:
-                self._give_up(packet.stream, "msvsm has no decoder for it")
+                self._give_up(container.streams[index], "msvsm has no decoder for it")
             if not (decoder := decoders.get(index)):
                 continue
             failures[index] = 0 if self._feed(decoder, packet, time) else failures[index] + 1

@@ -146,8 +146,8 @@ def test_an_animated_webp_is_found_and_timed_but_a_still_one_is_passed_over(tmp_
 @pytest.mark.parametrize(("codec", "layout", "count"), [("mjpeg", "yuvj420p", 1), ("libx264", "yuv420p", 4)])
 def test_a_larger_poster_or_extra_that_comes_first_is_not_the_film(tmp_path, codec, layout, count, ending):
     with av.open(tmp_path / f"a.{ending}", "w") as out:
-        extra, film = out.add_stream(codec, 6), out.add_stream("libx264", 6)
-        extra.width, extra.height, extra.pix_fmt, film.width, film.height = 400, 600, layout, 192, 108
+        extra = out.add_stream(codec, 6, width=400, height=600, pix_fmt=layout)
+        film = out.add_stream("libx264", 6, width=192, height=108)
         for stream, image, frames in (extra, frame_at(2, 0), count), (film, IMAGE, 18):
             for frame in [*(av.VideoFrame.from_ndarray(image, format="rgb24") for _ in range(frames)), None]:
                 out.mux(stream.encode(frame))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import av
+import av.filter
 import numpy as np
 from scipy import signal
 

@@ -132,8 +132,8 @@ def write_video(path: Path, frames: Sequence[Frame], rate: int, crf: int) -> Non
     path.parent.mkdir(parents=True, exist_ok=True)
     width, height = (side // 2 * 2 for side in frames[0].shape[::-1]) if frames else SIZE
     with av.open(path, "w") as out:
-        stream = out.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast", "threads": "1"})
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}
+        stream = out.add_stream("libx264", rate, options, width=width, height=height, pix_fmt="yuv420p")
         for frame in frames:
             out.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame[:height, :width]), "gray")))
         out.mux(stream.encode(None))
