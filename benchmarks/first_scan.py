@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import long_films
 from inputs import Inputs
-from measuring import measure, print_header, print_row
+from measuring import Goal, measure, print_header, print_row
 
 from msvsm import Index
 from msvsm.describe import sparse
@@ -25,7 +25,7 @@ _CLIP_SECONDS = 5, 15, 30
 _FOUND = 0.5  # of a copy, that its film must be found to hold
 
 
-def cost(inputs: Inputs, films: int = 3) -> None:
+def cost(inputs: Inputs, films: int = 3) -> list[Goal]:
     """The exam's ten-minute 720p films, which take three CPU minutes each to build."""
     script, command = inputs.shared / "exam" / "long_library.py", Path(sys.executable).with_name("msvsm")
     output = measure("python", script, inputs.work / "long", "--films", films, "--msvsm", command).output
@@ -34,6 +34,7 @@ def cost(inputs: Inputs, films: int = 3) -> None:
     print_header("A first scan", "Films", *columns)
     rest = (figures[name] for name in ("against_sampler", "with_copies_cpu_s", "copies_found"))
     print_row(films, *figures["cpu_s"].values(), *rest)
+    return [Goal("A first `dedupe` of long 720p films, against a 25-frame sampler", figures["against_sampler"], 0.5)]
 
 
 def recall(inputs: Inputs) -> None:

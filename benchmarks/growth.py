@@ -7,14 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from inputs import Inputs
-from measuring import measure, print_header, print_row
+from measuring import Goal, measure, print_header, print_row
 from speed import indexing
 
 _SMALL = "fps=24,scale=320:180,setsar=1"
-_ALLOWED = 1.2  # times the growth of the work
 
 
-def growth(inputs: Inputs) -> None:
+def growth(inputs: Inputs) -> list[Goal]:
     def deduplicating(make: Callable[[Inputs, int], list[Path]]) -> Callable[[int], float]:
         return lambda size: measure("msvsm", "dedupe", *make(inputs, size)).cpu
 
@@ -25,10 +24,13 @@ def growth(inputs: Inputs) -> None:
         "`dedupe` two copies of a looped clip, in minutes": (deduplicating(_loops), 2, 8),
         "`index` identical files": (lambda size: indexing(_identical(inputs, size)).cpu, 200, 2000),
     }
-    print_header("Growth", "Input", "Sizes", "CPU s", "Times the CPU", "At most")
+    print_header("Growth", "Input", "Sizes", "CPU s", "Times the CPU", "Times the input")
+    steepest = 0.0
     for name, (cost, small, large) in rows.items():
         less, more = cost(small), cost(large)
-        print_row(name, f"{small}, {large}", f"{less:.1f}, {more:.1f}", more / less, _ALLOWED * large / small)
+        print_row(name, f"{small}, {large}", f"{less:.1f}, {more:.1f}", more / less, large // small)
+        steepest = max(steepest, (more / less) / (large / small))
+    return [Goal("The steepest growth of CPU time, against that of the input", steepest, 1.2)]
 
 
 def _reencodes(inputs: Inputs, count: int) -> list[Path]:

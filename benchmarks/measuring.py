@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +20,14 @@ class Cost(NamedTuple):
     wall: float
     megabytes: float  # the most that any one process held, mapped files aside
     output: str
+
+
+class Goal(NamedTuple):
+    """A figure, and the most that we aim for it to be."""
+
+    name: str
+    measured: float
+    most: float
 
 
 def measure(*words: object) -> Cost:
@@ -48,3 +58,10 @@ def print_header(title: str, *columns: str) -> None:
     print(f"\n## {title}\n")
     print_row(*columns)
     print_row(*["---"] * len(columns))
+
+
+def print_goals(goals: Sequence[Goal]) -> None:
+    print_header("Goals", "Figure", "Measured", "At most", "Met")
+    for name, measured, most in goals:
+        if not math.isnan(measured):  # as it is against a peer that is not installed
+            print_row(name, f"{measured:.3g}", f"{most:g}", "yes" if measured <= most else "**no**")

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md and docs/default.md as Markdown."""
+"""Prints the tables of docs/performance.md, docs/cluster.md and docs/default.md as Markdown."""
 
 from __future__ import annotations
 
@@ -14,20 +14,29 @@ PROJECT = Path(__file__).resolve().parents[1]
 def main() -> None:
     os.environ.update(ONE_THREAD)  # as in a worker, and before numpy is loaded
     import accuracy
+    import cluster
+    import first_scan
+    import growth
     import scale
     import searching
     import speed
     from inputs import Inputs
+    from measuring import print_goals
 
     sections = {
         "exam": lambda: accuracy.exam(inputs, given.seeds, given.config),
-        "peers": lambda: speed.peers(inputs, given.peers),
+        "first-scan": lambda: first_scan.cost(inputs),
+        "first-scan-losses": lambda: first_scan.recall(inputs),
+        "vpdq": lambda: speed.against_vpdq(inputs, given.peers),
+        "dinov2": lambda: speed.against_dinov2(inputs, given.peers),
         "search": lambda: searching.against_release(inputs),
         "interfaces": lambda: speed.interfaces(inputs),
         "cores": lambda: speed.cores(inputs),
         "memory": lambda: speed.memory(inputs),
         "dedupe": lambda: speed.dedupe(inputs),
         "scale": lambda: scale.scale(inputs, given.hours),
+        "growth": lambda: growth.growth(inputs),
+        "cluster": lambda: cluster.cluster(inputs, given.hours),
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
@@ -39,8 +48,8 @@ def main() -> None:
     parser.add_argument("--hours", type=int, default=1000, help="the largest index; 1000 hours take 15 GB of disk")
     given = parser.parse_args()
     inputs = Inputs(given.shared.absolute(), given.work.absolute())
-    for name in given.only:
-        sections[name]()
+    if goals := [goal for name in given.only for goal in sections[name]() or ()]:
+        print_goals(goals)
 
 
 if __name__ == "__main__":

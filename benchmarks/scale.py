@@ -13,7 +13,7 @@ from statistics import median
 from accuracy import scored
 from distractors import Distractors
 from inputs import Inputs
-from measuring import measure, print_header, print_row
+from measuring import Goal, measure, print_header, print_row
 
 from msvsm import Index
 from msvsm.describe.windows import describe_query
@@ -25,12 +25,14 @@ from msvsm.records import Costs
 _VIDEO_SECONDS = 1200
 _BATCH_HOURS = 25
 _REPEATS = 5
+_MOST_SECONDS = {100: 0.4, 1000: 1.0}  # to match a minute, by the hours in the index
 _COLUMNS = ["Match a minute, CPU s", "Its lookups", "Open, s", "Add one, CPU s", "MB an hour", "Memory, MB"]
 
 
-def scale(inputs: Inputs, most_hours: int, sizes: Sequence[int] = (1, 10, 100, 1000)) -> None:
+def scale(inputs: Inputs, most_hours: int, sizes: Sequence[int] = (1, 10, 100, 1000)) -> list[Goal]:
     exams, minute = [inputs.exam(1), inputs.exam(1, hard=True)], inputs.excerpt(5, 60)  # one seed has one set of refs
     print_header("Scale", "Hours", *_COLUMNS, "Recall", "Hard recall", "False pairs")
+    goals, hard_recalls = [], []
     with exam_index(inputs) as folder:
         for hours in (hours for hours in sizes if hours <= most_hours):
             fill(folder, inputs, hours)
@@ -47,6 +49,12 @@ def scale(inputs: Inputs, most_hours: int, sizes: Sequence[int] = (1, 10, 100, 1
             memory = round(max(search.megabytes for search in searches))
             accuracy = *(f"{score['recall']:.3f}" for score in scores), sum(score["false_pairs"] for score in scores)
             print_row(hours, matching, looking_up, opening, adding, size / total, memory, *accuracy)
+            hard_recalls.append(scores[1]["recall"])
+            if hours in _MOST_SECONDS:
+                goals.append(Goal(f"Match a minute among {hours:,} hours, CPU s", matching, _MOST_SECONDS[hours]))
+            if hours == 1000:
+                goals.append(Goal("The hard exam's recall lost among them", hard_recalls[0] - hard_recalls[-1], 0.02))
+    return goals
 
 
 @contextmanager

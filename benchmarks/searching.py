@@ -11,30 +11,34 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inputs import Inputs
-from measuring import Cost, measure, print_header, print_row
+from measuring import Cost, Goal, measure, print_header, print_row
 
 _RELEASE = "876c3b3"
 _COMPARES = 5
 
 
-def against_release(inputs: Inputs) -> None:
+def against_release(inputs: Inputs) -> list[Goal]:
     """The wild exam is scored too, so that a gain in speed is seen beside any loss."""
     commands = {"0.1": _release(inputs), "now": [str(Path(sys.executable).with_name("msvsm"))]}
     print_header("Searching", "Search", "0.1, CPU s", "Now, CPU s", "Ratio")
 
-    def row(name: str, old: float, new: float) -> None:
+    def row(name: str, old: float, new: float, most: float = 0.5) -> Goal:
         print_row(name, float(old), float(new), new / old)
+        return Goal(f"{name}, against 0.1", new / old, most)
 
     pair = inputs.excerpt(5, 10), inputs.excerpt(8, 10)
     comparing = (min(measure(*one, "compare", *pair).cpu for _ in range(_COMPARES)) for one in commands.values())
-    row("`compare`, two 10-second clips", *comparing)
-    row("the standard exam", *(_exam(command, inputs.exam(1)).cpu for command in commands.values()))
-    for name, options in {"one series against itself": ["--family", "drills-track"], "the wild exam": []}.items():
+    goals = [
+        row("`compare` two 10-second clips", *comparing, most=1),
+        row("Search the standard exam", *(_exam(command, inputs.exam(1)).cpu for command in commands.values())),
+    ]
+    for name, options in {"one series for itself": ["--family", "drills-track"], "the wild exam": []}.items():
         wild = [_wild(inputs, command, options) for command in commands.values()]
-        row(name, *(figures["cpu_s"]["search"] for figures in wild))
+        goals.append(row(f"Search {name}", *(figures["cpu_s"]["search"] for figures in wild)))
     print_header("The wild exam", "Version", "Copies", "Missed", "Strangers", "Lookalikes", "Largest process, MB")
     for version, figures in zip(commands, wild, strict=True):
         print_row(version, *(figures[key] for key in ("copies", "missed", "strangers", "lookalikes", "megabytes")))
+    return [*goals, Goal("The largest process in the wild exam, MB", wild[-1]["megabytes"], 600)]
 
 
 def _release(inputs: Inputs) -> list[str]:

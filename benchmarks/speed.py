@@ -7,21 +7,34 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inputs import FORMATS, GRAINY, Inputs
-from measuring import Cost, measure, print_header, print_row
+from measuring import Cost, Goal, measure, print_header, print_row
 
 from msvsm.media import VideoFile
 
-
-def grain_and_clips(inputs: Inputs, python: Path | None) -> None:
-    """The indexing that gains least from skipping frames. `python` is as for `peers`."""
-    folders = {name: inputs.grainy(name).parent for name in GRAINY}
-    _against_vpdq(inputs, python, folders | {"the exam's references": inputs.exam(1) / "refs"})
+_CLIPS = "small clips"
 
 
-def peers(inputs: Inputs, python: Path | None) -> None:
+def against_vpdq(inputs: Inputs, python: Path | None) -> list[Goal]:
     """`python` is that of an environment in which the exam's peers are installed."""
+    large, grainy = {name: inputs.large(name) for name in FORMATS}, {name: inputs.grainy(name) for name in GRAINY}
+    folders = {name: video.parent for name, video in (large | grainy).items()} | {_CLIPS: inputs.exam(1) / "refs"}
+    one_second, goals = inputs.excerpt(0, 1).parent, []  # a peer needs some query
+    columns = "Minutes", "msvsm, CPU s", "vPDQ, CPU s", "Ratio", "Decoding alone, CPU s", "Ratio"
+    print_header("Indexing", "Video", *columns)
+    for name, folder in folders.items():
+        ours, theirs = indexing(folder).cpu, _peer(inputs, python, "vpdq", folder, one_second)
+        minutes = sum(VideoFile(path).facts().seconds for path in folder.iterdir()) / 60
+        decoding = sum(_decoding(path) for path in folder.iterdir())
+        print_row(name, round(minutes), ours, theirs, ours / theirs, decoding, ours / decoding)
+        if name in grainy:
+            goals.append(Goal(f"Index {name}, against decoding alone", ours / decoding, 1.1))
+        elif name == _CLIPS:
+            goals.append(Goal(f"Index {name}, against vPDQ", ours / theirs, 0.8))
+    return goals
+
+
+def against_dinov2(inputs: Inputs, python: Path | None) -> None:
     exam = inputs.exam(1)
-    _against_vpdq(inputs, python, {name: inputs.large(name).parent for name in FORMATS})
     print_header("The whole exam", "Index, CPU s", "Search, CPU s", "DINOv2, CPU s", "Ratio")
     with TemporaryDirectory() as index:
         adding = measure("msvsm", "index", exam / "refs", "--index", index).cpu
@@ -90,17 +103,6 @@ def dedupe(inputs: Inputs) -> None:
 def indexing(path: Path, *options: object) -> Cost:
     with TemporaryDirectory() as index:
         return measure("msvsm", "index", path, "--index", index, *options)
-
-
-def _against_vpdq(inputs: Inputs, python: Path | None, folders: dict[str, Path]) -> None:
-    one_second = inputs.excerpt(0, 1).parent  # a peer needs some query
-    columns = "Minutes", "msvsm, CPU s", "vPDQ, CPU s", "Ratio", "Decoding alone, CPU s", "Ratio"
-    print_header("Indexing", "Video", *columns)
-    for name, folder in folders.items():
-        ours, theirs = indexing(folder).cpu, _peer(inputs, python, "vpdq", folder, one_second)
-        minutes = sum(VideoFile(path).facts().seconds for path in folder.iterdir()) / 60
-        decoding = sum(_decoding(path) for path in folder.iterdir())
-        print_row(name, round(minutes), ours, theirs, ours / theirs, decoding, ours / decoding)
 
 
 def _peer(inputs: Inputs, python: Path | None, name: str, refs: Path, queries: Path) -> float:
