@@ -15,10 +15,9 @@ from msvsm.errors import MediaError
 from msvsm.index.catalogue import require_index
 from msvsm.index.contents import IndexedFile, names_under
 from msvsm.index.decisions import Decisions, read_decisions
-from msvsm.index.upkeep import was_deleted
 from msvsm.library import Index
 from msvsm.media import Source
-from msvsm.media.files import Inputs, StrPath, find, identity, listed, without_links
+from msvsm.media.files import Inputs, StrPath, find, identity, listed, was_deleted, without_links
 from msvsm.records import Problem
 
 REMOVED = "removed-by-msvsm"

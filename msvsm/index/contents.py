@@ -10,7 +10,7 @@ from pathlib import Path
 from msvsm.index.catalogue import open_catalogue
 from msvsm.index.rows import FileRow, VideoRow
 from msvsm.media import Facts, VideoFile
-from msvsm.media.files import Stamp, StrPath, full_name, is_gone, stamp_of
+from msvsm.media.files import Stamp, StrPath, full_name, stamp_of
 from msvsm.records import Problem
 
 
@@ -32,11 +32,6 @@ class IndexedFile:
         """Whether the file is there, with the size and time that it was indexed at."""
         now = stamp_of(VideoFile(self.name))
         return now is not None and (self.stamp is None or self.stamp[:2] == now[:2])
-
-    @property
-    def is_gone(self) -> bool:
-        """Whether the file was surely moved or deleted, and is not only on a disk that is unplugged."""
-        return is_gone(self.name, self.device)
 
 
 def indexed_files(folder: Path) -> dict[str, IndexedFile]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import math
 import os
 import re
@@ -17,6 +16,7 @@ from msvsm.index import format_1
 from msvsm.index.catalogue import SEGMENTS
 from msvsm.index.rows import SegmentRow
 from msvsm.support import arrayfile
+from msvsm.support.output import flush_folder
 
 LARGEST = 400 << 20  # bytes. A merge holds one segment in memory, and what its lookup takes to build.
 LARGEST_BULK = 160 << 20  # of a segment with no lookup, where nothing is gained by size and a removal pays for it
@@ -41,24 +41,10 @@ def write_segment(folder: Path, slot: str, describer: Describer, descriptions: S
         arrayfile.write(file, tree)
         file.flush()
         os.fsync(file.fileno())
-    _flush_names(path.parent)
+    flush_folder(path.parent)
     status = path.stat()
     shape = len(descriptions), int(bool(stack.lookup)), status.st_size, status.st_mtime_ns
     return SegmentRow(path.name, path.name, slot, *shape)
-
-
-def _flush_names(folder: Path) -> None:
-    """On POSIX a new file's name needs a flush of its own, which some network file systems do not offer."""
-    if os.name != "posix":
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
-            raise
-    finally:
-        os.close(descriptor)
 
 
 def read_segment(folder: Path, row: SegmentRow, *, verify: bool) -> Stack:

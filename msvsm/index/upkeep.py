@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from pathlib import Path
 
 from msvsm.errors import StorageError
@@ -15,7 +14,7 @@ from msvsm.index.rows import DescriptionRow, FileRow, SegmentRow
 from msvsm.index.segments import DamagedSegment, read_segment
 from msvsm.index.settings import stored_config
 from msvsm.index.writer import open_writer
-from msvsm.media.files import StrPath, device_of, is_gone
+from msvsm.media.files import StrPath, was_deleted
 from msvsm.records import Problem
 from msvsm.support.names import counted
 
@@ -85,18 +84,6 @@ def remove_missing(folder: Path, paths: Sequence[StrPath]) -> Removed:
             )
         writer.commit({}, dropped=absent)
     return Removed(sorted(file.name for file in absent), problems, writer.tidied)
-
-
-def was_deleted(name: str, device: str) -> bool:
-    """Whether a file was surely moved or deleted, alone or with its folders, from a disk that is still there.
-
-    The nearest folder that is left must be on the `device` that the file was indexed on. Where an unplugged disk was
-    mounted, the folder belongs to the disk beneath.
-    """
-    if not Path(name).is_absolute():
-        return False
-    absent = [Path(name), *takewhile(lambda folder: not os.path.lexists(folder), Path(name).parents)]
-    return is_gone(name, device) or (device_of(absent[-1]) == device != "" and is_gone(str(absent[-1]), device))
 
 
 def remove_damaged(folder: Path) -> Removed:

@@ -18,7 +18,7 @@ from msvsm.index.rows import READING, FileRow, VideoRow
 from msvsm.index.writer import Writer
 from msvsm.library.outdated import why_outdated
 from msvsm.media import Facts, Source, VideoFile
-from msvsm.media.files import Selection, Stamp, device_of, is_gone, stamp_of
+from msvsm.media.files import Selection, Stamp, device_of, stamp_of, was_deleted
 from msvsm.media.hashing import HashingFile
 from msvsm.records import Costs, Problem, Span
 from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
@@ -217,7 +217,7 @@ class _Adding:
             return
         self._swept.add(file.digest)
         for other in self._catalogue.where(FileRow, digest=file.digest):
-            if is_gone(other.name, other.device):
+            if was_deleted(other.name, other.device):
                 self._dropped.append(other)
                 self.added.moved.append(other.name)
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple, TypeGuard
 
@@ -172,15 +173,19 @@ def device_of(path: StrPath) -> str:
         return ""
 
 
-def is_gone(path: str, device: str | None = None) -> bool:
-    """Whether a file was surely moved or deleted: its folder can be read, and it is not there.
+def was_deleted(name: str, device: str) -> bool:
+    """Whether a file was surely moved or deleted, alone or with its folders, from a disk that is still there.
 
-    An empty folder may be where a disk was mounted. It counts only if it is still on the given `device`.
+    If its folder is missing or empty, the nearest folder that is left must be on the `device` that the file was indexed
+    on. Where an unplugged disk was mounted, that folder belongs to the disk beneath.
     """
-    if not Path(path).is_absolute() or os.path.lexists(path):
+    path = Path(name)
+    if not path.is_absolute() or os.path.lexists(path):
         return False
+    *_, outermost = path, *takewhile(lambda folder: not os.path.lexists(folder), path.parents)
     try:
-        with os.scandir(Path(path).parent) as entries:
-            return any(not entry.name.startswith(".") for entry in entries) or device_of(path) == device
+        with os.scandir(outermost.parent) as entries:
+            has_neighbours = outermost == path and any(not entry.name.startswith(".") for entry in entries)
     except OSError:
         return False
+    return has_neighbours or device_of(outermost) == device

@@ -46,6 +46,14 @@ def test_a_moved_file_keeps_its_description_and_loses_its_old_name(index, video)
     assert (added.described, added.moved, index.names()) == ([], [old], [str(new)])
 
 
+def test_the_files_of_a_renamed_folder_lose_their_old_names(index, video):
+    old = video("films/2019/a.mp4", (1, 0, 4))
+    index.add("films")
+    Path("films").rename("archive")
+    added = index.add("archive")
+    assert (added.described, added.moved, index.names()) == ([], [old], [old.replace("films/2019", "archive/2019")])
+
+
 @pytest.mark.parametrize("mount_point_stays", [False, True])
 def test_a_copy_on_an_unplugged_disk_is_no_move(index, video, monkeypatch, mount_point_stays):
     old = video("disk/a.mp4", (1, 0, 4))
@@ -53,7 +61,7 @@ def test_a_copy_on_an_unplugged_disk_is_no_move(index, video, monkeypatch, mount
     shutil.rmtree("disk")
     if mount_point_stays:
         Path("disk").mkdir()
-        monkeypatch.setattr("msvsm.media.files.device_of", lambda _: "the disk beneath")
+    monkeypatch.setattr("msvsm.media.files.device_of", lambda _: "the disk beneath")
     new = video("home/a.mp4", (1, 0, 4))
     assert index.add("home").reused == [new]
     assert index.names() == [old, new]

@@ -1,9 +1,8 @@
-"""Holds every release to an index that an earlier one wrote. Run this file to write one for a new format."""
+"""Holds every release to an index that an earlier one wrote."""
 
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,8 @@ import pytest
 
 from footage import scene, tune, write_scene, write_tracks, write_video
 from msvsm import Index
-from msvsm.index.catalogue import LOCK
 from msvsm.index.rows import FORMAT, DecisionRow, FileRow, VideoRow
 from msvsm.index.writer import open_writer
-from msvsm.media import VideoFile
 
 HERE = Path(__file__).parent
 
@@ -129,11 +126,3 @@ def test_a_users_columns_and_decisions_outlast_other_changes(index, video):
     with open_writer(index.path) as writer:
         assert [file.columns_json for file in writer.catalogue.all(FileRow)] == ['{"id": "A-1"}']
         assert writer.catalogue.all(DecisionRow) == [decision]
-
-
-if __name__ == "__main__":
-    folder = HERE / f"format-{FORMAT}"
-    with tempfile.TemporaryDirectory() as scratch:
-        scenes = {f"scene {seed}": write_scene(f"{scratch}/{seed}.mp4", (seed, 0, 12)) for seed in (1, 2)}
-        Index(folder, "default").add([VideoFile(path, name) for name, path in scenes.items()])
-    (folder / LOCK).unlink(missing_ok=True)

@@ -7,7 +7,8 @@ import typer
 
 from msvsm.cli.options import Jobs
 from msvsm.cli.terminal import finish, progress_bar, say
-from msvsm.errors import DataError, StorageError
+from msvsm.errors import DataError
+from msvsm_eval.training import require_new
 
 
 def train_verifier(
@@ -40,8 +41,7 @@ def train_verifier(
     from msvsm_eval.verifier.recording import record_all
     from msvsm_eval.verifier.slides import slide_series
 
-    if out.exists():
-        raise StorageError(f"{out}: already exists")
+    require_new(out)
     videos = [[source.path for source in find(path).sources if isinstance(source, VideoFile)] for path in series]
     planned, problems = plan_batches(videos, work.absolute() / f"seed {seed}", batches, seed)
     if not planned:
