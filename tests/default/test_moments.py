@@ -13,6 +13,8 @@ from msvsm.records import Costs, Match, Span
 from msvsm.search import Detection
 from msvsm.search.soundtracks import with_sound_weighed
 from msvsm.search.stitching import stitched
+from msvsm.verifiers.pixels.measures import Aligned
+from msvsm.verifiers.pixels.overlays import has_rival_overlays
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +205,30 @@ def test_a_whip_pan_inside_a_copy_does_not_split_it(compare, tmp_path):
     film = write_video(tmp_path / "film.mp4", [at(n / FPS) for n in range(12 * FPS)])
     found = compare(film, [at(n / FPS + 0.02) for n in range(12 * FPS)])
     assert spans(found) == pytest.approx(np.array([[0, 12]]), abs=0.3)
+
+
+@pytest.mark.parametrize(("flashes", "rows"), [(True, [[0, 12]]), (False, [[0, 5], [7, 12]])])
+def test_pictures_that_flash_by_do_not_split_a_copy_but_a_shot_in_their_place_does(compare, tmp_path, flashes, rows):
+    def film(lag, flashes):
+        """Each flash lasts one frame, so a copy that is sampled a frame later shows other ones."""
+        inner = [frame_at(2 + (n + lag) % 7, 4 * n) for n in range(2 * FPS)] if flashes else drifting(9, 0, 2)
+        return [*drifting(1, 0, 5), *inner, *drifting(1, 7, 12)]
+
+    found = compare(write_video(tmp_path / "film.mp4", film(0, True)), film(1, flashes))
+    assert spans(found) == pytest.approx(np.array(rows), abs=0.3)
+
+
+@pytest.mark.parametrize(("fades", "expected"), [(True, []), (False, [3, 4, 5, 6, 7])])
+def test_a_difference_that_ends_with_no_change_in_either_video_is_no_overlay(fades, expected):
+    query, ref = np.tile(np.random.default_rng(1).normal(size=(48, 64)), (2, 12, 1, 1)).astype(np.float32)
+    shared, own = np.sqrt(3) * np.tile(np.eye(3)[:2], 6)
+    # Once something has moved away, the two differ by a little more than it takes, and then by a little less.
+    for pairs, difference in (slice(3, 8), 0.7), (slice(8, 12), 0.5 if fades else 0):
+        query[pairs, 9:21, 9:27], ref[pairs, 9:21, 9:27] = shared + difference * own, shared - difference * own
+    times, mask = np.arange(12) / 3, np.ones((48, 64), np.float32)
+    scale = np.sqrt(mask.size)
+    aligned = Aligned(times, times, query / scale, ref / scale, mask, np.ones((2, 12)), 0 * times, moving=False)
+    assert np.flatnonzero(has_rival_overlays(aligned)).tolist() == expected
 
 
 def test_an_excerpt_of_a_still_scene_is_placed_in_the_middle_of_it(compare, tmp_path):

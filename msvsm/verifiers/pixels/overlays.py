@@ -45,5 +45,8 @@ def _from_their_start(unlike: NDArray[np.bool_], changes: Values) -> NDArray[np.
     for step in np.flatnonzero(overlays.mean(axis=(1, 2)) >= _LEAST_SHARE):
         if overlays[step].sum() < _MOST_OF_IT * unlike[step + 1 : step + 1 + _HELD_PAIRS].sum(axis=(1, 2)).mean():
             continue
-        found[step + 1 :] |= np.logical_and.accumulate(unlike[step + 1 :, overlays[step]].mean(axis=1) > 0.5)
+        lasts = np.logical_and.accumulate(unlike[step + 1 :, overlays[step]].mean(axis=1) > 0.5)
+        # What stops differing though neither video changes is a part of the set, which something had passed over.
+        if lasts.all() or changes[:, step + lasts.sum(), overlays[step]].mean(axis=1).max() > _HELD:
+            found[step + 1 :] |= lasts
     return found

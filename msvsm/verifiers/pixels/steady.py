@@ -37,6 +37,7 @@ _DRIFT, _PAN_PAIRS = 2.0, 10  # seconds between the offsets of pieces that may b
 _PAN_PACE = 0.25  # by which the speed of such a piece may seem to differ from 1
 _AS_GOOD = 0.01  # of correlation
 _FAST = 0.75  # the unlikeness of two samples in a row
+_FLASHING = 0.6  # and that of two of the query's, which are four times as close
 _LIKENESS_SPREAD = 0.05  # between two samples of the pairs of one copy
 
 
@@ -135,10 +136,12 @@ class SteadySearch:
         return replace(still, alignment=self._comparison.centred(still.alignment, span))
 
     def _is_too_fast_to_tell(self, alignment: Alignment, gap: Span) -> bool:
-        """Whether both change so fast in a gap that no two frames are one moment, and yet have the same outlines."""
+        """Whether both change so fast in a gap that no two frames are one moment, and yet may be the same shots."""
         rows, cols = self._comparison.pairs(alignment, gap)
         if len(cols) < 2 or np.median(self._comparison.ref_steps[cols[1:]]) < _FAST:
             return False
+        if np.median(self._comparison.cuts[rows.min() : rows.max() + 1]) > _FLASHING:  # then outlines change too
+            return True
         seen = self._grid.outlines(self._query.frames[rows], self._registration.homography)
         return bool(correlation(seen, self._grid.outlines(self._ref.frames[cols])).mean() > CRITERIA.same_outlines)
 
