@@ -76,9 +76,9 @@ class Inputs:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             words = [word for part in parts for word in (part.split() if isinstance(part, str) else [part])]
-            command = ["ffmpeg", "-nostdin", "-y", *words, self.work / "partial.mp4"]
-            subprocess.run(command, check=True, capture_output=True)
-            (self.work / "partial.mp4").rename(path)
+            partial = self.work / f"{name}.mp4"
+            subprocess.run(["ffmpeg", "-nostdin", "-y", *words, partial], check=True, capture_output=True)
+            partial.rename(path)
         return path
 
 

@@ -66,9 +66,11 @@ class Criteria:
     one_edge: tuple[float, float] = (0.04, 0.2)
     """The shared slope across its main direction, as a share, up to which a picture is one edge; and from which not."""
     one_edge_share: float = 0.6
-    """The share of its strength that a run of one edge keeps. Any horizon fits any other, and the edge of a bar."""
+    """The share of its strength that such a run keeps, if its framing is steady. Any horizon fits any other."""
+    tracked_likeness: tuple[float, float] = (0.2, 0.6)
+    """The mean correlations between which a run whose framing moves goes from no strength to all of it."""
     long_tracked: int = 24
-    """Pairs from which a run whose framing moves is long. No lookalike among those in training came near a copy."""
+    """Pairs from which a run whose framing moves is long. Few lookalikes can be followed for so long."""
     long_tracked_gain: float = 1.25
     """The factor by which such a run's strength rises. The networks see few of them, and underrate them."""
     least_total_fit: float = 3.0

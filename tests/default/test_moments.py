@@ -242,3 +242,19 @@ def test_an_excerpt_of_a_still_scene_is_placed_in_the_middle_of_it(compare, tmp_
 def test_only_neighbouring_windows_are_stitched(start, rows):
     windows = Span(0, 60), Span(start, start + 60)
     assert len(stitched([Detection("picture", one, Match("q", "r", *one, *one)) for one in windows])) == rows
+
+
+def test_stripes_that_stand_still_are_no_copy_of_other_stripes_that_pan(compare, tmp_path):
+    def crossing(seed, pan):
+        """Stripes, with a few figures that walk over them."""
+        starts, paces = np.random.default_rng(seed).uniform(
+            [[[0, 0]], [[-6, -6]]], [[[WIDTH, HEIGHT]], [[6, 6]]], (2, 9, 2)
+        )
+        for time in np.arange(10 * FPS) / FPS:
+            stripes = 128 + 90 * np.tanh(3 * np.sin((np.arange(WIDTH) + pan * time) / 2.6))
+            frame = np.tile(stripes[:, None], (HEIGHT, 1, 3)).astype(np.uint8)
+            for place in (starts + paces * time).astype(int).tolist():
+                cv2.circle(frame, place, 4, (20, 20, 20), -1)
+            yield frame
+
+    assert compare(write_video(tmp_path / "film.mp4", list(crossing(1, 9))), list(crossing(2, 0))) == []

@@ -125,7 +125,7 @@ class Judge:
         open_ends = max(2 - bounded, int(np.sum(beside > _STILL_ALIKE)))
         strength = self.decision.strength(run, moments, pairs) * _plausibility(alignment, fit, shown, open_ends)
         strength *= float(np.clip(fit * (last + 1 - first) / CRITERIA.least_total_fit, 0, 1))
-        strength *= float(np.interp(moments.two_dimensional(pairs), CRITERIA.one_edge, (CRITERIA.one_edge_share, 1)))
+        strength *= _distinctness(moments, pairs)
         if aligned.moving and shown >= CRITERIA.long_tracked:
             strength *= CRITERIA.long_tracked_gain
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
@@ -189,3 +189,17 @@ def _plausibility(alignment: Alignment, fit: float, pairs: int, open_ends: int) 
         share *= min(1.0, pairs / CRITERIA.fewest_at_odd_speed)
         share *= CRITERIA.loose_at_odd_speed if fit < CRITERIA.loose_fit else 1
     return share
+
+
+def _distinctness(moments: Moments, pairs: slice) -> float:
+    """The share of its strength that a run keeps, if its pictures are such that others might fit them too.
+
+    Given a homography for each pair, stripes follow any other stripes, and any two pictures fit a little.
+    """
+    two_dimensional = moments.two_dimensional(pairs)
+    if not moments.aligned.moving:
+        return float(np.interp(two_dimensional, CRITERIA.one_edge, (CRITERIA.one_edge_share, 1)))
+    likeness = moments.likeness[pairs][~moments.aligned.either_blank[pairs]].mean()
+    return float(
+        np.interp(two_dimensional, CRITERIA.one_edge, (0, 1)) * np.interp(likeness, CRITERIA.tracked_likeness, (0, 1))
+    )
