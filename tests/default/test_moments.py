@@ -5,7 +5,20 @@ import numpy as np
 import pytest
 
 import msvsm
-from footage import FPS, HEIGHT, RATE, WIDTH, drifting, frame_at, scene, speaker, tune, write_video
+from footage import (
+    FPS,
+    HEIGHT,
+    RATE,
+    SHARED,
+    WIDTH,
+    drifting,
+    frame_at,
+    needs_shared,
+    scene,
+    speaker,
+    tune,
+    write_video,
+)
 from msvsm.describe.windows import describe, describe_query
 from msvsm.descriptions.collection import Collection
 from msvsm.media import VideoFile
@@ -15,6 +28,7 @@ from msvsm.search.soundtracks import with_sound_weighed
 from msvsm.search.stitching import stitched
 from msvsm.verifiers.pixels.measures import Aligned
 from msvsm.verifiers.pixels.overlays import has_rival_overlays
+from msvsm.verifiers.pixels.registration import register
 
 
 @pytest.fixture(scope="module")
@@ -258,3 +272,15 @@ def test_stripes_that_stand_still_are_no_copy_of_other_stripes_that_pan(compare,
             yield frame
 
     assert compare(write_video(tmp_path / "film.mp4", list(crossing(1, 9))), list(crossing(2, 0))) == []
+
+
+@needs_shared
+def test_a_slow_zoom_is_found_though_its_points_suggest_a_slight_crop_at_another_moment(monkeypatch):
+    def slightly_cropped(*given):
+        homography = np.array([[1.04, 0, -0.02], [0, 1.06, -0.045], [0, 0, 1]])
+        return (found := register(*given)) and found._replace(homography=homography, fit=0.95)
+
+    monkeypatch.setattr("msvsm.verifiers.pixels.register", slightly_cropped)
+    footage = SHARED / "footage"
+    [match] = msvsm.compare(footage / "pairs/bbb-10s-720p.mp4", footage / "clips/bbb-opening.mp4", jobs=0)
+    assert match.ref_start - match.query_start == pytest.approx(23.4, abs=0.25)

@@ -13,7 +13,7 @@ from msvsm.records import Span
 from msvsm.verifiers.base import Finding, Proposal, Verifier
 from msvsm.verifiers.pixels import thumbnails
 from msvsm.verifiers.pixels.decision import Decision, load_decision
-from msvsm.verifiers.pixels.registration import register
+from msvsm.verifiers.pixels.registration import Registration, register
 from msvsm.verifiers.pixels.steady import SteadySearch
 from msvsm.verifiers.pixels.thumbnails import Thumbnails, without_held_frames
 from msvsm.verifiers.pixels.tracking import track
@@ -22,6 +22,7 @@ from msvsm.verifiers.pixels.triage import Triage
 _FRAME_PIXELS = 320 * 180  # as `keypoints` reads them, so that a frame is shrunk only once
 _RATE, _QUERY_RATE = 3, 12  # frames a second
 _MARGIN, _REF_MARGIN = 5.0, 2.0  # seconds that are looked at beyond a proposal, and in the reference beyond that
+_DOUBTFUL = 0.4  # the strength from which a rejected finding is worth another registration
 _PROMISING = 0.55  # the strength from which a finding that reaches the end of those is followed further
 
 
@@ -83,12 +84,25 @@ class Pixels(Verifier):
         if proposal.may_move:
             return track(query, ref, proposal, self.decision(), by_changes=self.changes)
         query, ref = without_held_frames(query), without_held_frames(ref)
-        if not (registration := register(query, ref, proposal)) or not (grid := registration.grid(query, ref)):
+        if not (registration := register(query, ref, proposal)):
             return []
         query = query._replace(frames=~query.frames) if registration.negative else query
-        return SteadySearch(
-            query, ref, registration, grid, proposal, self.decision(), by_changes=self.changes
-        ).findings()
+
+        def under(registration: Registration) -> list[Finding]:
+            if not (grid := registration.grid(query, ref)):
+                return []
+            search = SteadySearch(query, ref, registration, grid, proposal, self.decision(), by_changes=self.changes)
+            return search.findings()
+
+        found = under(registration)
+        # In a slow zoom or pan, a slight crop and a wrong offset hide each other.
+        if _DOUBTFUL <= _strongest(found) < 1 and (uncropped := registration.without_slight_crop()):
+            return max(found, under(uncropped), key=_strongest)
+        return found
+
+
+def _strongest(findings: list[Finding]) -> float:
+    return max((one.strength for one in findings), default=0.0)
 
 
 def _reaches_an_edge(found: Span, looked_at: Span, whole: Span) -> bool:

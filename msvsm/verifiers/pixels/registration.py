@@ -23,6 +23,7 @@ _PAIRS = 6  # of frames, that a homography is fitted to
 _NEARBY = 4  # frames of the query, to either side of an anchor, among which its partner is sought
 _PLAIN_SCORES = 5.0  # the sum of anchors' scores from which their frames need not fit as well
 _NEARLY_WHOLE = 0.3  # of the frame: a pose whose corners are this near the picture's own may be no crop at all
+_SLIGHT = 0.015, 0.15  # of the frame, by which a crop moves its corners
 _OTHER_MOMENTS = 7  # frames of the reference, to either side of an anchor, that are then tried
 _WHOLE_PRIOR = 0.02  # and the correlation by which a crop must fit better
 _DOUBTFUL_FIT, _LONG_ENOUGH = 0.8, 3.0  # a correlation, and seconds of anchors, from which other offsets are tried
@@ -48,6 +49,12 @@ class Registration(NamedTuple):
     @property
     def mirrored(self) -> bool:
         return bool(np.linalg.det(self.homography) < 0)
+
+    def without_slight_crop(self) -> Registration | None:
+        """The one that lays frame on frame, if this one is only a little way from that."""
+        whole = _box_to_box(_FRAME, _FRAME, self.mirrored)
+        distance = np.abs(carried(self.homography, CORNERS) - carried(whole, CORNERS)).max()
+        return self._replace(homography=whole) if _SLIGHT[0] < distance < _SLIGHT[1] else None
 
     def oddness(self) -> list[float]:
         """How far it is from laying one whole picture on the other, as it does between two takes of a series."""
