@@ -277,7 +277,7 @@ def test_stripes_that_stand_still_are_no_copy_of_other_stripes_that_pan(compare,
 @needs_shared
 def test_a_slow_zoom_is_found_though_its_points_suggest_a_slight_crop_at_another_moment(monkeypatch):
     def slightly_cropped(*given):
-        homography = np.array([[1.04, 0, -0.02], [0, 1.06, -0.045], [0, 0, 1]])
+        homography = np.array([[1.038, -0.005, -0.019], [0.012, 1.059, -0.045], [0, 0, 1]])
         return (found := register(*given)) and found._replace(homography=homography, fit=0.95)
 
     monkeypatch.setattr("msvsm.verifiers.pixels.register", slightly_cropped)
