@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 from argparse import ArgumentParser
 from pathlib import Path
@@ -47,6 +48,8 @@ def main() -> None:
     parser.add_argument("--config", default="default", help="for the exam")
     parser.add_argument("--hours", type=int, default=1000, help="the largest index; 1000 hours take 15 GB of disk")
     given = parser.parse_args()
+    for package in "msvsm", "datasets", "eval":
+        compileall.compile_dir(PROJECT / package, quiet=1)  # as pip does, or each worker might compile them anew
     inputs = Inputs(given.shared.absolute(), given.work.absolute())
     if goals := [goal for name in given.only for goal in sections[name]() or ()]:
         print_goals(goals)

@@ -45,10 +45,10 @@ def _release(inputs: Inputs) -> list[str]:
     """The command of release 0.1, on this environment's libraries."""
     folder, project = inputs.work / "release 0.1", Path(__file__).parents[1]
     if not folder.exists():
-        archive = folder.with_suffix(".tar")
-        archive.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["git", "archive", "--output", archive, _RELEASE, "msvsm"], cwd=project, check=True)
-        shutil.unpack_archive(archive, folder)
+        with TemporaryDirectory() as scratch:
+            archive = Path(scratch, "msvsm.tar")
+            subprocess.run(["git", "archive", "--prefix=msvsm/", "-o", archive, _RELEASE], cwd=project, check=True)
+            measure("pip", "install", "--no-deps", "--no-build-isolation", "--target", folder, archive)
     return [shutil.which("env"), f"PYTHONPATH={folder}", sys.executable, "-Pc", "from msvsm.cli import main; main()"]
 
 
