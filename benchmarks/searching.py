@@ -28,13 +28,13 @@ def against_release(inputs: Inputs) -> list[Goal]:
 
     pair = inputs.excerpt(5, 10), inputs.excerpt(8, 10)
     comparing = (min(measure(*one, "compare", *pair).cpu for _ in range(_COMPARES)) for one in commands.values())
-    goals = [
-        row("`compare` two 10-second clips", *comparing, most=1),
-        row("Search the standard exam", *(_exam(command, inputs.exam(1)).cpu for command in commands.values())),
-    ]
-    for name, options in {"one series for itself": ["--family", "drills-track"], "the wild exam": []}.items():
-        wild = [_wild(inputs, command, options) for command in commands.values()]
-        goals.append(row(f"Search {name}", *(figures["cpu_s"]["search"] for figures in wild)))
+    goals = [row("`compare` two 10-second clips", *comparing, most=1)]
+    exam, series = inputs.exam(1), sorted((inputs.shared / "wild" / "videos").glob("drills-track--*"))
+    searches = {"the standard exam": ([exam / "refs"], [exam / "queries"]), "one series for itself": (series, series)}
+    for name, videos in searches.items():
+        goals.append(row(f"Search {name}", *(_search(command, *videos).cpu for command in commands.values())))
+    wild = [_wild(inputs, command) for command in commands.values()]
+    goals.append(row("Search the wild exam", *(figures["cpu_s"]["search"] for figures in wild)))
     print_header("The wild exam", "Version", "Copies", "Missed", "Strangers", "Lookalikes", "Largest process, MB")
     for version, figures in zip(commands, wild, strict=True):
         print_row(version, *(figures[key] for key in ("copies", "missed", "strangers", "lookalikes", "megabytes")))
@@ -52,13 +52,13 @@ def _release(inputs: Inputs) -> list[str]:
     return [shutil.which("env"), f"PYTHONPATH={folder}", sys.executable, "-Pc", "from msvsm.cli import main; main()"]
 
 
-def _exam(command: list[str], exam: Path) -> Cost:
+def _search(command: list[str], refs: list[Path], queries: list[Path]) -> Cost:
     with TemporaryDirectory() as index:
-        measure(*command, "index", exam / "refs", "--index", index)
-        return measure(*command, "search", exam / "queries", "--index", index, "--format", "csv")
+        measure(*command, "index", *refs, "--index", index)
+        return measure(*command, "search", *queries, "--index", index, "--format", "csv")
 
 
-def _wild(inputs: Inputs, command: list[str], options: list[str]) -> dict:
+def _wild(inputs: Inputs, command: list[str]) -> dict:
     script = inputs.shared / "exam" / "wild_exam.py"
-    cost = measure("python", script, "--only", "search", "--msvsm", shlex.join(command), *options)
+    cost = measure("python", script, "--only", "search", "--msvsm", shlex.join(command))
     return json.loads(cost.output.splitlines()[-1]) | {"megabytes": round(cost.megabytes)}
