@@ -36,7 +36,8 @@ def captioned():
 
 
 def on_a_screen():
-    screen = Image.effect_noise((40, 30), 60).resize((400, 300)).convert("RGB")
+    noise = np.random.default_rng(0).normal(128, 60, (30, 40)).clip(0, 255).astype(np.uint8)
+    screen = Image.fromarray(noise).resize((400, 300)).convert("RGB")
     screen.paste(frame(), (160, 60))
     return screen
 
