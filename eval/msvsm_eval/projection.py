@@ -53,7 +53,7 @@ def _paired_patches(frame: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
     import cv2
     import numpy as np
 
-    from msvsm.detectors.keypoints.features import ScaleSpace
+    from msvsm.detectors.keypoints.scale_space import ScaleSpace
 
     zoom, stretch, turn = rng.uniform(0.4, 1), np.exp(rng.normal(0, 0.08)), rng.normal(0, 0.11)
     warp = zoom * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * [stretch, 1 / stretch]

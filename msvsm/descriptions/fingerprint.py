@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from msvsm.loops.pooling import sum_bands
 from msvsm.media import SOUND_RATE, Clip
 
 FRAME, HOP = 2048, 64
@@ -21,7 +22,7 @@ SILENT = 0  # stands for a frame of silence, which matches nothing
 
 _BAND_EDGES = np.geomspace(300, 2000, BITS + 2)
 _QUIETEST = 1e-4  # the power in the bands, all told, of noise some 90 dB below full scale
-_BLOCK = 256
+_BLOCK = 32  # frames that are transformed at once, and then stay in the cache
 _TAPS = 4  # transformed frames that each of the others is interpolated from
 
 Spectrum = Callable[[NDArray[np.float32], int], NDArray[np.complex64]]
@@ -74,12 +75,12 @@ def _energies(
 ) -> NDArray[np.float32]:
     """By frame, pitch and band, for the frames that are centred on these multiples of `hop` samples."""
     sound = np.pad(clip.sound, 2 * FRAME)[frames.start * hop + 3 * FRAME // 2 - clip.sound_offset :]
-    bins, slices, bands = _bands(pitches)
-    energy = np.empty((len(frames), bands.shape[1]), np.float32)
+    cuts, bands = _bands(pitches)
+    energy = np.empty((len(frames), len(bands)), np.float32)
     for start in range(0, len(energy), _BLOCK):
-        count = min(_BLOCK, len(energy) - start)
-        waves = spectrum(sound[start * hop : (start + count - 1) * hop + FRAME], hop)[:, bins]
-        energy[start : start + count] = (waves.real**2 + waves.imag**2) @ slices @ bands
+        own = energy[start : start + _BLOCK]
+        waves = spectrum(sound[start * hop : (start + len(own) - 1) * hop + FRAME], hop)
+        sum_bands(np.ascontiguousarray(waves, np.complex64), cuts, bands, np.empty(len(cuts)), own)
     return energy.reshape(len(frames), len(pitches), BITS + 1)
 
 
@@ -97,11 +98,8 @@ def _hann() -> NDArray[np.float32]:
 
 
 @cache
-def _bands(pitches: tuple[float, ...]) -> tuple[slice, NDArray[np.float32], NDArray[np.float32]]:
-    """The bins in use; the slices that they sum to; and the slices of each pitch's bands, which share most edges."""
+def _bands(pitches: tuple[float, ...]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The bins at which any band starts or ends; and the two of those for each pitch's bands, which share most."""
     edges = np.minimum(np.rint(np.outer(pitches, _BAND_EDGES) * FRAME / SOUND_RATE).astype(int), FRAME // 2)
     cuts = np.unique(edges)
-    bins = np.arange(cuts[0], cuts[-1])[:, None]
-    slices = (bins >= cuts[:-1]) & (bins < cuts[1:])
-    bands = (cuts[:-1, None] >= edges[:, :-1].ravel()) & (cuts[:-1, None] < edges[:, 1:].ravel())
-    return slice(cuts[0], cuts[-1]), slices.astype(np.float32), bands.astype(np.float32)
+    return cuts, np.searchsorted(cuts, np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel()]))

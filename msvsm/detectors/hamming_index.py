@@ -13,15 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.descriptions.ragged import ranges, starts_of
+from msvsm.descriptions.ragged import starts_of
 from msvsm.detectors.base import Arrays, Indices
-
-Codes = NDArray[np.uint64]
-
-LONGEST_PREFIX = 24
-WEAK_KEPT = 6
-_LONGEST_RUN = 32  # codes; a longer run is scanned in pieces
-_DISTANCE_BITS, _ASKED_BITS = 4, 30  # of a neighbour's key; its entry takes the rest
+from msvsm.loops.descriptors import LONGEST_PREFIX, WEAK_KEPT, rank_weakest
+from msvsm.loops.hamming import ASKED_BITS, DISTANCE_BITS, Codes, find_runs, scan_runs
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Neighbours:
 
     @classmethod
     def of(cls, asked: Indices, entry: NDArray[np.integer], distance: NDArray[np.integer]) -> Neighbours:
-        return cls((entry.astype(np.int64) << _ASKED_BITS | asked) << _DISTANCE_BITS | distance)
+        return cls((entry.astype(np.int64) << ASKED_BITS | asked) << DISTANCE_BITS | distance)
 
     @classmethod
     def united(cls, parts: Sequence[Neighbours]) -> Neighbours:
@@ -53,19 +48,19 @@ class Neighbours:
 
     @property
     def asked(self) -> Indices:
-        return self.keys >> _DISTANCE_BITS & (1 << _ASKED_BITS) - 1
+        return self.keys >> DISTANCE_BITS & (1 << ASKED_BITS) - 1
 
     @property
     def entry(self) -> Indices:
-        return self.keys >> _DISTANCE_BITS + _ASKED_BITS
+        return self.keys >> DISTANCE_BITS + ASKED_BITS
 
     @property
     def distance(self) -> Indices:
-        return self.keys & (1 << _DISTANCE_BITS) - 1
+        return self.keys & (1 << DISTANCE_BITS) - 1
 
     def before(self, entries: Indices) -> Indices:
         """How many neighbours come before each of `entries`."""
-        return np.searchsorted(self.keys, entries << _DISTANCE_BITS + _ASKED_BITS)
+        return np.searchsorted(self.keys, entries << DISTANCE_BITS + ASKED_BITS)
 
 
 def build(codes: Codes, entries: NDArray[np.integer]) -> dict[str, np.ndarray]:
@@ -88,7 +83,10 @@ def build(codes: Codes, entries: NDArray[np.integer]) -> dict[str, np.ndarray]:
 
 def weakest(values: NDArray[np.floating]) -> NDArray[np.uint8]:
     """The positions of the leading values that are nearest zero, nearest first."""
-    return np.argsort(np.abs(values[..., :LONGEST_PREFIX]), axis=-1)[..., :WEAK_KEPT].astype(np.uint8)
+    rows = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1])
+    places = np.empty((len(rows), WEAK_KEPT), np.uint8)
+    rank_weakest(rows.view(np.int32), places)
+    return places.reshape(*values.shape[:-1], WEAK_KEPT)
 
 
 class Runs(NamedTuple):
@@ -98,79 +96,21 @@ class Runs(NamedTuple):
     counts: NDArray[np.uint32]
 
 
-class Prefixes:
-    """The first `length` bits of some probes."""
-
-    def __init__(self, probes: Codes, length: int) -> None:
-        self._length, self._rest = length, np.uint64((1 << 64 - length) - 1)
-        self.lowest = probes & ~self._rest
-        self._places: dict[int, tuple[Indices, Codes, Codes]] = {}  # by depth
-
-    def runs_in(self, table: Arrays) -> Runs:
-        depth = (64 * len(table["bitmap"]) - 1).bit_length()
-        if depth not in self._places:
-            self._places[depth] = self._places_at(depth)
-        words, own, below = self._places[depth]
-        bits = table["bitmap"].take(words)
-        rank = table["ranks"].take(words) + np.bitwise_count(bits & below)
-        firsts = table["starts"].take(rank)
-        counts = table["starts"].take(rank + np.bitwise_count(bits & own)) - firsts
-        if depth < self._length:  # the bitmap is coarser, so its runs hold other prefixes too
-            some = np.flatnonzero(counts > 0)
-            wide, lowest = Runs(firsts.take(some), counts.take(some)), self.lowest.take(some)
-            before = _leading(table["codes"], wide, np.less, lowest)
-            counts[some] = _leading(table["codes"], wide, np.less_equal, lowest | self._rest) - before
-            firsts[some] += before
-        return Runs(firsts, counts)
-
-    def _places_at(self, depth: int) -> tuple[Indices, Codes, Codes]:
-        """Each prefix's word in a bitmap, and masks of its own bits there and of those below them."""
-        first = self.lowest >> np.uint64(64 - depth)
-        within, width = first & np.uint64(63), 1 << max(0, depth - self._length)
-        return (first >> 6).view(np.int64), np.uint64((1 << width) - 1) << within, (np.uint64(1) << within) - 1
+def prefixes_of(probes: Codes, length: int) -> Codes:
+    """Their first `length` bits, and then zeros."""
+    return probes & ~np.uint64((1 << 64 - length) - 1)
 
 
-def _leading(codes: Codes, runs: Runs, compare: np.ufunc, limits: Codes) -> NDArray[np.uint32]:
-    """How many codes of each run `compare` true with its limit: a binary search of all the runs at once."""
-    passed = np.zeros_like(runs.counts)
-    for power in reversed(range(int(runs.counts.max(initial=0)).bit_length())):
-        last = passed + ((1 << power) - 1)
-        holds = compare(codes.take(runs.firsts + last, mode="clip"), limits) & (last < runs.counts)
-        passed += holds * np.uint32(1 << power)
-    return passed
+def runs_in(table: Arrays, probes: Codes, length: int) -> Runs:
+    """The codes that share each probe's first `length` bits."""
+    runs, depth = Runs(*np.empty((2, len(probes)), np.uint32)), (64 * len(table["bitmap"]) - 1).bit_length()
+    find_runs(table["codes"], table["bitmap"], table["ranks"], table["starts"], depth, probes, length, *runs)
+    return runs
 
 
 def scan(table: Arrays, wanted: Codes, asked: Indices, runs: Runs, radius: int) -> Neighbours:
-    """Compare each of `wanted` with the codes of its run.
-
-    This is a search's innermost loop. With the longest runs first, step k reads the k-th code of a leading part of
-    the runs, so no array of places need be made: the jagged diagonals of sparse matrices.
-    """
-    probes, firsts, counts = _in_pieces(runs)
-    order = np.argsort(~counts, kind="stable")
-    probes, firsts = probes.take(order), firsts.take(order).astype(np.intp)
-    widths = np.searchsorted(~counts.take(order), ~np.arange(counts.max(initial=0), dtype=np.uint8))
-    wanted, starts = wanted.take(probes), starts_of(widths)
-    distances = np.empty(starts[-1], np.uint8)
-    for step, (start, width) in enumerate(zip(starts.tolist(), widths.tolist(), strict=False)):
-        unlike = table["codes"][step:].take(firsts[:width])
-        unlike ^= wanted[:width]
-        np.bitwise_count(unlike, out=distances[start : start + width])
-    close = np.flatnonzero(distances <= radius)
-    steps = np.repeat(np.arange(len(widths)), np.diff(np.searchsorted(close, starts)))
-    run = close - starts.take(steps)
-    entries = table["entries"].take(firsts.take(run) + steps)
-    return Neighbours.of(asked.take(probes.take(run)), entries, distances.take(close))
-
-
-def _in_pieces(runs: Runs) -> tuple[Indices, NDArray[np.integer], NDArray[np.uint8]]:
-    """The probe, start and length of each piece of a run. None is empty, or longer than `_LONGEST_RUN`."""
-    probes = np.flatnonzero(runs.counts > 0)
-    firsts, counts = runs.firsts.take(probes), runs.counts.take(probes)
-    if len(long := np.flatnonzero(counts > _LONGEST_RUN)):
-        further = (counts[long] - 1) // _LONGEST_RUN
-        again, passed = np.repeat(long, further), _LONGEST_RUN * ranges(np.ones(len(long), int), further)
-        probes = np.concatenate([probes, probes[again]])
-        firsts = np.concatenate([firsts, firsts[again] + passed])
-        counts = np.minimum(np.concatenate([counts, counts[again] - passed]), _LONGEST_RUN)
-    return probes, firsts, counts.astype(np.uint8)
+    """Compare each of `wanted` with the codes of its run."""
+    room, keys = np.empty(len(wanted), np.int64), np.empty(runs.counts.sum(), np.int64)
+    return Neighbours(
+        keys[: scan_runs(table["codes"], table["entries"], wanted, asked, *runs, radius, room, keys)].copy()
+    )

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from msvsm.descriptions import shares
 from msvsm.descriptions.ragged import starts_of
 from msvsm.detectors.base import Arrays, Indices, Stack
-from msvsm.detectors.hamming_index import LONGEST_PREFIX, Codes, Neighbours, Prefixes, build, scan
+from msvsm.detectors.hamming_index import LONGEST_PREFIX, Codes, Neighbours, build, prefixes_of, runs_in, scan
 
 _BUCKET = 10  # codes that share a prefix, if they are spread evenly
 _CROWDED = ((0, 240), (6, 300), (20, 2000))  # extra prefix bits, and how many codes may share such a prefix
@@ -84,10 +84,9 @@ class Probes:
             passed_on = np.zeros(len(left.asked), bool)
             for block in _blocks(len(left.asked)):
                 probes = left[block]
-                prefixes = Prefixes(probes.values, self.prefix + extra)
-                runs = [prefixes.runs_in(table) for table in tables]
+                runs = [runs_in(table, probes.values, self.prefix + extra) for table in tables]
                 if crowds:
-                    passed_on[block] = np.isin(prefixes.lowest, crowds[level])
+                    passed_on[block] = np.isin(prefixes_of(probes.values, self.prefix + extra), crowds[level])
                 else:
                     passed_on[block] = sum(run.counts for run in runs) > most * self.slack
                 wanted, skipped = self.codes.take(probes.asked), np.flatnonzero(passed_on[block])
@@ -112,7 +111,7 @@ def crowded(probing: Callable[[], Probes], stacks: Sequence[Stack]) -> list[Code
         if len(values):
             counting = partial(_counts, values if crowds else probing, length)
             values = values[shares.total(stacks, counting) > most * probes.slack]
-        crowds.append(np.unique(Prefixes(values, length).lowest))
+        crowds.append(np.unique(prefixes_of(values, length)))
     return crowds
 
 
@@ -121,8 +120,7 @@ def _counts(probes: Codes | Callable[[], Probes], length: int, stacks: Sequence[
     values = probes().values if callable(probes) else probes
     counts = np.zeros(len(values), np.uint32)
     for block in _blocks(len(values)):
-        prefixes = Prefixes(values[block], length)
-        counts[block] = sum(prefixes.runs_in(stack.lookup).counts for stack in stacks)
+        counts[block] = sum(runs_in(stack.lookup, values[block], length).counts for stack in stacks)
     return counts.astype(np.min_scalar_type(counts.max()))
 
 

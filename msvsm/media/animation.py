@@ -53,6 +53,6 @@ def _opened(path: Path, name: str) -> Iterator[Image.Image]:
         yield animation
 
 
-def _render(picture: Image.Image, pixels: int, colour: bool, _exact: bool) -> Frame:
-    small = picture.resize(Needs(pixels=pixels).size(*picture.size), Image.Resampling.BOX)
-    return np.asarray(small if colour else small.convert("L"))
+def _render(picture: Image.Image, needs: Needs) -> Frame:
+    small = picture.resize(needs.size(*picture.size), Image.Resampling.BOX)
+    return np.asarray(small if needs.colour else small.convert("L"))

@@ -33,6 +33,7 @@ class Needs:
     margin: float = 0.0  # seconds of sound on each side of a clip
     moments: tuple[float, ...] = ()  # rising; a file then gives just the frame that shows at each of these times
     clip_seconds: float = CLIP_SECONDS  # less saves memory, and brings each clip sooner
+    squeezed: tuple[int, int] | None = None  # a width and height: the reader will squeeze frames so, if no source has
 
     def size(self, width: float, height: float) -> tuple[int, int]:
         shrink = min(1.0, math.sqrt(self.pixels / (width * height)))

@@ -45,7 +45,7 @@ def _by_seeking(video: VideoFile, wanted: Sequence[Span], pixels: int) -> Iterat
             edges = origin + np.ravel([span for span in wanted if span.overlap(run)])
             container.seek(round(max(origin, edges[0]) * av.time_base))
             for time, frame in _decoded(stream, edges):
-                yield time - origin, renderer.render(frame, pixels, colour=False, exact=False)
+                yield time - origin, renderer.render(frame, Needs(pixels=pixels, exact=False))
 
 
 def _decoded(stream: av.VideoStream, edges: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +26,11 @@ def facts(path: Path, name: str) -> Facts:
 
 def clips(path: Path, name: str, tracks: Tracks) -> Iterator[dict[str, Clip]]:
     """Show the picture on `tracks`."""
-    tracks.pictures[1].show(partial(read, path, name), 0.0, SECONDS)
+    tracks.pictures[1].show(lambda needs: read(path, name, needs.pixels, needs.colour), 0.0, SECONDS)
     return tracks.rest(SECONDS)
 
 
-def read(path: Path, name: str, pixels: int, colour: bool = False, _exact: bool = True) -> Frame:
+def read(path: Path, name: str, pixels: int, colour: bool = False) -> Frame:
     """The picture as a viewer shows it, turned as its EXIF data says, at about `pixels` in area or less."""
     with _opened(path, name) as stored:
         stored.draft("RGB" if colour else "L", Needs(pixels=pixels).size(*stored.size))

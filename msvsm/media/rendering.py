@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from msvsm.media.clips import Frame, Needs
+from msvsm.media.resampling import squeezed
 
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12"}
 # By their numbers in ITU-T H.273. FFmpeg's scaler refuses the others, whose first plane is brightness all the same.
@@ -26,19 +27,22 @@ class Renderer:
         self._scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
         self._turns: dict[int, NDArray[np.float64] | None] = {}  # by rotation: reading a frame's matrix is slow
 
-    def render(self, frame: av.VideoFrame, pixels: int, colour: bool, exact: bool) -> Frame:
-        """The frame at about `pixels` in area, as (height, width), or (height, width, 3) in RGB with `colour`."""
-        width, height = Needs(pixels=pixels).size(frame.width * self._pixel_shape, frame.height)
-        if colour or exact or frame.format.name not in _LUMA_FIRST or frame.planes[0].line_size < 0:
-            if frame.colorspace not in SCALABLE_MATRICES:
-                frame.colorspace = _UNSPECIFIED_MATRIX
-            scaler, layout = self._scalers[pixels, colour], "rgb24" if colour else "gray"
-            image = scaler.reformat(frame, width, height, layout, interpolation="AREA").to_ndarray()
-        else:
-            image = _shrunk_luma(frame, width, height)
+    def render(self, frame: av.VideoFrame, needs: Needs) -> Frame:
+        """The frame as `needs` say: (height, width), or (height, width, 3) in RGB."""
+        size = needs.size(frame.width * self._pixel_shape, frame.height)
         if frame.rotation not in self._turns:
             self._turns[frame.rotation] = display_turn(frame)
         turn = self._turns[frame.rotation]
+        if needs.colour or needs.exact or frame.format.name not in _LUMA_FIRST or frame.planes[0].line_size < 0:
+            if frame.colorspace not in SCALABLE_MATRICES:
+                frame.colorspace = _UNSPECIFIED_MATRIX
+            scaler, layout = self._scalers[needs.pixels, needs.colour], "rgb24" if needs.colour else "gray"
+            image = scaler.reformat(frame, *size, layout, interpolation="AREA").to_ndarray()
+        else:
+            rows, width = _halved_luma(frame, *size)
+            if needs.squeezed and turn is None:
+                return squeezed(rows, needs.squeezed, by_way_of=size, width=width)
+            image = cv2.resize(rows[:, :width], size, interpolation=cv2.INTER_LINEAR)
         return np.ascontiguousarray(image if turn is None else _turned(image, turn), np.uint8)
 
 
@@ -61,12 +65,15 @@ def _turned(image: np.ndarray, turn: NDArray[np.float64]) -> np.ndarray:
     return cv2.warpAffine(image, np.column_stack([turn, shift]), shown.tolist())
 
 
-def _shrunk_luma(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
-    """The brightness plane as stored, shrunk by halving, which is several times quicker than a general scaler."""
+def _halved_luma(frame: av.VideoFrame, width: int, height: int) -> tuple[np.ndarray, int]:
+    """The brightness plane, halved until it is under twice this size: its rows, which may be padded, and its width.
+
+    Halving is several times quicker than a general scaler.
+    """
     plane = frame.planes[0]
     stored = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
-    image = stored.reshape(-1, plane.line_size)[: frame.height, : frame.width]
-    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        rows, columns = image.shape[0] // 2, image.shape[1] // 2
+    image, columns = stored.reshape(-1, plane.line_size)[: frame.height], frame.width
+    while columns >= 2 * width and len(image) >= 2 * height:
+        rows, columns = len(image) // 2, columns // 2
         image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+    return image, columns

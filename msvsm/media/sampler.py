@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +12,14 @@ from numpy.typing import NDArray
 from msvsm.media.clips import Frame, Needs
 from msvsm.records import Span
 
-Render = Callable[[int, bool, bool], Frame]
-"""Makes a frame of one picture, given the `pixels`, `colour` and `exact` of some `Needs`."""
+Render = Callable[[Needs], Frame]
+"""Makes a frame of one picture."""
 
 _EARLY = 0.002  # time stamps are rounded, often to a millisecond
 
 
 class PictureTrack:
-    """One moving picture, from `start` on. A picture is rendered only if it is sampled, and once for each size."""
+    """One moving picture, from `start` on. A picture is rendered only if it is sampled."""
 
     def __init__(self, needs: Iterable[Needs], start: float) -> None:
         self.reached = start
@@ -31,9 +30,8 @@ class PictureTrack:
 
     def show(self, render: Render, time: float, seconds: float) -> None:
         self.reached = max(self.reached, time + seconds)
-        once = cache(render) if len(self._samplers) > 1 else render
         for sampler in self._samplers.values():
-            sampler.show(once, time)
+            sampler.show(render, time)
 
     def skip_to(self, time: float) -> None:
         """Nothing is known of the frames before `time` that have not been shown, so the last is not held until then."""
@@ -90,7 +88,7 @@ class _Sampler:
 
     def _keep(self, render: Render, time: float) -> None:
         if self._rendered is None:
-            self._rendered = render(self.needs.pixels, self.needs.colour, self.needs.exact)
+            self._rendered = render(self.needs)
         self.times.append(time)
         self.frames.append(self._rendered)
         self.tick += 1

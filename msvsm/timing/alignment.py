@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from msvsm.loops.comparing import bound_votes
 from msvsm.records import Span
 
 Floats = NDArray[np.floating]
@@ -56,13 +59,7 @@ class Speeds(NamedTuple):
 
     def grid(self, resolution: float) -> Floats:
         """The speeds to try, each about `resolution` (a share) from the next. Slow motion needs fewer."""
-        steps = min(_MOST_SPEEDS // 2, int(np.ceil(np.log(self.fastest) / resolution)))
-        usual = self.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
-        slow = (
-            np.linspace(1 / self.slow_motion, 1, 1 + round(steps * (1 - 1 / self.slow_motion) / 1.5))[:-1]
-            / self.fastest
-        )
-        return np.r_[usual, slow, -usual] if self.backwards else np.r_[usual, slow]
+        return _grid(self, min(_MOST_SPEEDS // 2, math.ceil(math.log(self.fastest) / resolution)))
 
     def allow(self, speed: Floats) -> np.ndarray:
         """Which of these speeds are in range, with a little room for the error of a fit."""
@@ -70,24 +67,46 @@ class Speeds(NamedTuple):
         return (logs <= room) & (logs >= -room - np.log(self.slow_motion))
 
 
+@cache
+def _grid(speeds: Speeds, steps: int) -> Floats:
+    usual = speeds.fastest ** np.linspace(-1, 1, 2 * steps + 1) if steps else np.ones(1)
+    slow_steps = round(steps * (1 - 1 / speeds.slow_motion) / 1.5)
+    slow = np.linspace(1 / speeds.slow_motion, 1, 1 + slow_steps)[:-1] / speeds.fastest
+    return np.r_[usual, slow, -usual] if speeds.backwards else np.r_[usual, slow]
+
+
 def hough_vote(query_times: Floats, ref_times: Floats, weights: Floats, tolerance: float, speeds: Speeds) -> Alignment:
     """The alignment that has the most weight within `tolerance` seconds of it. The arrays have one row a pair."""
     voters = np.argsort(-weights, kind="stable")[:_MOST_VOTERS]
     query_times, ref_times, weights = query_times[voters], ref_times[voters], weights[voters]
-    centre = float(np.average(query_times, weights=weights))
+    centre = query_times @ weights / weights.sum()
     grid = speeds.grid(tolerance / max(float(np.ptp(query_times)), 4 * tolerance))
-    places = (ref_times - grid[:, None] * (query_times - centre)) / tolerance
-    places -= places.min()
-    # Sorting finds the fullest stretch in time that depends on the voters alone, however far apart they lie.
-    order = np.argsort(places, axis=1)
-    flat = (np.take_along_axis(places, order, 1) + np.arange(len(grid))[:, None] * (places.max() + 4)).ravel()
-    running = np.r_[0, np.cumsum(weights[order])]
-    ends = np.searchsorted(flat, flat + _WIDTH, "right")
     worth = np.where(
         grid == 1, 1, _OTHER_SPEED * (1 - _BY_ODDNESS * np.abs(np.log(np.abs(grid))) - _BACKWARDS * (grid < 0))
     )
-    best = int(np.argmax((running[ends] - running[:-1]) * np.repeat(worth, len(weights))))
-    speed, members = float(grid[best // len(weights)]), order.ravel()[best : ends[best]]
-    return Alignment(
-        float(np.average(ref_times[members] - speed * query_times[members], weights=weights[members])), speed
-    )
+    window = _WIDTH * tolerance
+    voting = (query_times - centre) / window, ref_times / window, weights
+    bounds = np.empty(len(grid))
+    bound_votes(*(np.asarray(one, float) for one in voting), grid, np.empty(len(weights), np.int64), bounds)
+    # Only a few speeds could beat the most promising one, and need counting exactly.
+    first = [int(np.argmax(bounds * worth))]
+    votes, speed, members = _fullest(*voting, grid[first], worth[first])
+    if (rivals := bounds * worth >= votes - 1e-9).sum() > 1:
+        _, speed, members = _fullest(*voting, grid[rivals], worth[rivals])
+    offsets = ref_times[members] - speed * query_times[members]
+    return Alignment(float(offsets @ weights[members] / weights[members].sum()), speed)
+
+
+def _fullest(
+    query_times: Floats, ref_times: Floats, weights: Floats, speeds: Floats, worth: Floats
+) -> tuple[float, float, np.ndarray]:
+    """The votes, the speed and the voters of the best window of offsets, which is 1 wide."""
+    places = ref_times - speeds[:, None] * query_times
+    places -= places.min()
+    # Sorting finds the fullest stretch in time that depends on the voters alone, however far apart they lie.
+    order = np.argsort(places, axis=1)
+    flat = (np.sort(places, axis=1) + np.arange(len(speeds))[:, None] * (places.max() + 4)).ravel()
+    running, ends = np.cumsum(np.append(0, weights[order])), np.searchsorted(flat, flat + 1, "right")
+    votes = (running[ends] - running[:-1]) * np.repeat(worth, len(weights))
+    best = int(votes.argmax())
+    return votes[best], float(speeds[best // len(weights)]), order.ravel()[best : ends[best]]

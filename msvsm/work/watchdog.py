@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from msvsm.loops import loading
 from msvsm.media import Clip, Facts, Needs, Source
 from msvsm.media.clips import WHOLE
 from msvsm.records import Span
@@ -40,6 +41,8 @@ class Watched(Source):
 
 def in_good_time(reading: Iterator[dict[str, Clip]], seconds: float) -> Iterator[dict[str, Clip]]:
     """The clips of a reading, each of which must come within `seconds`."""
+    if seconds:
+        loading.load()  # compiling is no hang
     while True:
         with deadline(seconds):
             clips = next(reading, None)

@@ -16,6 +16,7 @@ from msvsm.detectors.keypoints import points, poses, sorting
 from msvsm.detectors.keypoints.points import Geometry, Points
 from msvsm.detectors.keypoints.poses import PointMatches
 from msvsm.detectors.probes import Probes
+from msvsm.loops.matching import count_bursts, find_owners
 
 RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 _CLOSE = 12  # bits at which a match's weight has fallen to 1 / e
@@ -89,15 +90,16 @@ class QueryCodes:
     def matches(self, stack: Stack, found: Neighbours) -> PointMatches:
         """The neighbours `found` in a stack, weighed, and with where their points lie in both pictures."""
         asked, entry = found.asked, found.entry
-        cols = np.searchsorted(stack.lookup["firsts"], entry, "right") - 1
-        videos = np.repeat(np.arange(len(stack)), np.diff(video_edges(stack, found)))
+        firsts, edges = stack.lookup["firsts"], video_edges(stack, found)
+        cols, videos = np.empty_like(entry), np.repeat(np.arange(len(stack)), np.diff(edges))
+        find_owners(firsts, entry, cols)
         # A point that matches all over one video, as text and tiles do, weighs less.
-        bursts = sorting.frequencies(videos * len(self.codes) + asked)
+        bursts = np.empty(len(asked), np.float32)
+        count_bursts(asked, edges, np.zeros(len(self.codes), np.int64), bursts)
         weight = CLOSENESS.take(found.distance) * _BURST_GAIN / np.sqrt(bursts)
         own, kinds = self.points.take(asked), self.kinds.take(asked)
-        query = Geometry._make(array.take(own) for array in self._geometry)
         ref = points.geometry(Points(**stack.arrays), cols, entry)
-        return PointMatches.of(self.samples.take(asked), cols, videos, kinds, weight, query, ref)
+        return PointMatches.of(self.samples.take(asked), cols, videos, kinds, weight, self._geometry, own, ref)
 
     @cached_property
     def _geometry(self) -> Geometry:

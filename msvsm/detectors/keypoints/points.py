@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -17,25 +18,21 @@ from msvsm.descriptions.ragged import ranges, starts_of
 from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Arrays, Floats, Indices
 from msvsm.detectors.keypoints import features, signatures
+from msvsm.detectors.keypoints.scale_space import ScaleSpace
+from msvsm.loops.matching import FLAGS, QUARTER, SIZE, SIZES_AN_OCTAVE, SMALLEST_OCTAVE, TURNS, WHOLE_FRAME, locate
 from msvsm.media.borders import Box, content_box
 from msvsm.media.clips import Frame
 
 TURN = math.pi / 8  # between the angles at which a query's patches are read
-X, Y, SIZE, FLAGS = range(4)  # the columns of "places"
-WHOLE_FRAME = 255  # the size of the point that stands for the whole picture
-TURNS, NEGATIVE = 7, 8  # flags: the mask of the bits that count turns, and light and dark swapped
+NEGATIVE = 8  # a flag: light and dark are swapped
 PERSISTS = 128  # a flag: the sample before has the same point
-QUARTER = 4  # turns
 
-_SIZES_AN_OCTAVE = 20
 _TURNED, _STORED_TURNED = 60, 8  # the best points, which are also described turned: of a query, and of a reference
 _NEGATIVE_EVERY = 3  # samples
 _REFRESH = 4  # every this many samples, persisting points count as new
 _SAME_POINT_BITS = 10
 _SAME_PLACE = [4, 4, 16, PERSISTS]  # the steps of "places" within which a point may be the same
 _SAME_FRAME = 0.08  # of its contrast, that no pixel of a repeated frame differs by
-_SMALLEST_OCTAVE = 10  # a SIZE of 0 is this many octaves below the frame's
-_SIZES = 2 ** (np.arange(256, dtype=np.float32) / _SIZES_AN_OCTAVE - _SMALLEST_OCTAVE)  # by SIZE
 
 
 class Points(NamedTuple):
@@ -67,12 +64,11 @@ class Recipe(NamedTuple):
 
 
 class Geometry(NamedTuple):
-    """Points' positions and sizes. For a whole-frame point, `extent` is its picture's width + height * 1j."""
+    """Points' positions and sizes. `aspect` is 0, except for the point that stands for a whole picture."""
 
-    position: np.ndarray
-    size: Floats
-    whole: NDArray[np.bool_]
-    extent: NDArray[np.complex64]
+    position: NDArray[np.complex64]
+    size: NDArray[np.float32]
+    aspect: NDArray[np.float32]
 
 
 def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arrays) -> Points:
@@ -122,17 +118,16 @@ def frame_size(aspect: Floats) -> NDArray[np.complex64]:
 
 def geometry(described: Points, samples: Indices, points: Indices) -> Geometry:
     """Where `points` are. `samples` names the sample of each."""
-    x, y, sizes, flags = described.places.take(points, axis=0).T
-    width = np.sqrt(described.aspects.take(samples).astype(np.float32))
-    position, extent = np.zeros((2, len(points)), np.complex64)
-    position.real, position.imag = (x / np.float32(255) - 0.5) * width, (y / np.float32(255) - 0.5) / width
-    size, whole = _SIZES.take(sizes), sizes == WHOLE_FRAME
-    frames = np.flatnonzero(whole)
-    left, top, right, bottom = described.boxes[samples[frames]].T / np.float32(255)
-    upright = (right - left) * width[frames] + 1j * (bottom - top) / width[frames]
-    extent[frames] = np.where(flags[frames] & TURNS == QUARTER, 1j * upright.conj(), upright)
-    size[frames] = np.sqrt(upright.real * upright.imag)
-    return Geometry(position, size, whole, extent)
+    found = Geometry(np.empty(len(points), np.complex64), *np.empty((2, len(points)), np.float32))
+    widths = _widths().take(described.aspects.view(np.uint16).take(samples))
+    locate(described.places, described.boxes, points, samples, widths, *found)
+    return found
+
+
+@cache
+def _widths() -> NDArray[np.float32]:
+    """A frame's width, by the bits of its aspect. Converting half floats is slow."""
+    return np.sqrt(np.arange(np.float16(np.inf).view(np.uint16), dtype=np.uint16).view(np.float16), dtype=np.float32)
 
 
 def _points(frame: Frame, box: Box, recipe: Recipe, variants: list[int]) -> tuple[NDArray[np.uint8], features.Values]:
@@ -141,12 +136,12 @@ def _points(frame: Frame, box: Box, recipe: Recipe, variants: list[int]) -> tupl
     if shrink < 0.95:
         size = max(2, round(picture.shape[1] * shrink)), max(2, round(picture.shape[0] * shrink))
         picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
-    space = features.ScaleSpace(picture)
+    space = ScaleSpace(picture)
     points = space.points(recipe.most)
     zoom = np.array([box.right - box.left, box.bottom - box.top]) / picture.shape[::-1]
     place = np.zeros((len(points), 4))
     place[:, :SIZE] = 255 * ((points[:, :2] + 0.5) * zoom + box[:2]) / frame.shape[::-1]
-    place[:, SIZE] = _SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + _SMALLEST_OCTAVE)
+    place[:, SIZE] = SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + SMALLEST_OCTAVE)
     best = np.arange(min(len(points), _TURNED if recipe.is_query else _STORED_TURNED))
     chosen = np.r_[np.arange(len(points)), np.tile(best, len(variants))]
     flags = np.r_[np.zeros(len(points), int), np.repeat(np.array(variants, int), len(best))]

@@ -13,18 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msvsm.detectors.base import Floats, Indices, Stack
+from msvsm.detectors.base import Indices, Stack
 from msvsm.detectors.hamming_index import Neighbours
 from msvsm.detectors.keypoints import lookup, points, poses, sorting
 from msvsm.detectors.keypoints.lookup import QueryCodes
 from msvsm.detectors.keypoints.poses import PointMatches
 from msvsm.detectors.probes import prefix_for
+from msvsm.loops.matching import add_bins, heaviest_cells
 
 _PREFIXES = 12, 22  # bits: the longest that gets no second look, and the shortest that gets them all
 _SECONDS = 64  # of a cell, in both videos
-_ZOOM_STEP, _CENTRE_STEP = 0.35, 0.15  # of a cell, in the log of the zoom and in frames
-_PLACE_STEP = 0.04  # frames; points of the query that are closer count as one
-_POSE_BINS, _PLACE_BINS = 16, 32  # powers of two; further steps wrap around
 _MARGIN = 4  # seconds around a cell's matches that are searched too
 _FAINTEST, _PLAIN = 1.7, 75.0  # weights of a cell that is worth a look, and of one that needs none
 
@@ -53,19 +51,17 @@ def leads(asked_for: QueryCodes, stack: Stack, found: Neighbours, matches: Point
     """
     times = asked_for.query.times
     cells = _cells(stack, matches, ((times - times[0]) // _SECONDS).astype(int).take(matches.rows))
-    votes = _with_bins(cells, [matches.target.real, matches.target.imag], _PLACE_STEP, _PLACE_BINS)
-    order = sorting.order_of(votes * (lookup.RADIUS + 1) + found.distance)
-    firsts, lengths = sorting.runs_of(cells.take(order))
-    closeness = lookup.CLOSENESS.take(found.distance.take(order))
-    weights = np.add.reduceat(closeness * sorting.are_new(votes.take(order)), firsts, dtype=float)
-    best = sorting.greatest_of_each(matches.videos.take(order.take(firsts)), weights)
-    best = best[(weights[best] > _FAINTEST) & (weights[best] < _PLAIN)]
-    chosen = []
-    for n in best[np.argsort(-weights[best])][:most]:
-        own = order[firsts[n] : firsts[n] + lengths[n]]
-        video, kind = matches.videos[own[0]], matches.kinds[own[0]] % poses.WHOLE
+    votes, distance = np.empty_like(cells), found.distance
+    add_bins(np.log(np.abs(matches.factor)), matches.centre, matches.target, cells, votes)
+    order = sorting.order_of(votes * (lookup.RADIUS + 1) + distance)
+    weights, spans = np.zeros(len(stack)), np.empty((len(stack), 2), np.int64)
+    heaviest_cells(order, cells, votes, lookup.CLOSENESS.take(distance), matches.videos, weights, spans)
+    best, chosen = np.flatnonzero((weights > _FAINTEST) & (weights < _PLAIN)), []
+    for video in best[np.argsort(-weights[best])][:most].tolist():
+        own = order[slice(*spans[video])]
+        kind = matches.kinds[own[0]] % poses.WHOLE
         when, cols = times[matches.rows[own]], matches.cols[own]
-        chosen.append(Lead(weights[n], video, kind, (when.min(), when.max()), (cols.min(), cols.max())))
+        chosen.append(Lead(weights[video], video, kind, (when.min(), when.max()), (cols.min(), cols.max())))
     return chosen
 
 
@@ -90,16 +86,7 @@ def neighbours(asked_for: QueryCodes, stack: Stack, lead: Lead, flips: int) -> N
 
 
 def _cells(stack: Stack, matches: PointMatches, minutes: Indices) -> Indices:
-    """A number for each match's minute of its video, its one of `minutes` of the query, its kind and its pose."""
+    """A number for each match's minute of its video, its one of `minutes` of the query and its kind."""
     seconds = matches.cols - stack.starts["times"].take(matches.videos)
     stretches = np.cumsum(sorting.are_new(matches.cols - seconds % _SECONDS))
-    cells = (stretches * (minutes.max() + 1) + minutes) * poses.WHOLE + (matches.kinds & poses.WHOLE - 1)
-    cells, centres = _with_bins(cells, [np.log(np.abs(matches.factor))], _ZOOM_STEP, _POSE_BINS), matches.centres()
-    return _with_bins(cells, [centres.real, centres.imag], _CENTRE_STEP, _POSE_BINS)
-
-
-def _with_bins(keys: Indices, columns: Sequence[Floats], step: float, bins: int) -> Indices:
-    """`keys`, told apart further by the bin of `step` that each column falls in. One bin is centred on 0."""
-    for values in columns:
-        keys = keys * bins + (np.rint(values * (1 / step)).astype(int) & bins - 1)
-    return keys
+    return (stretches * (minutes.max() + 1) + minutes) * poses.WHOLE + (matches.kinds & poses.WHOLE - 1)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.detectors.base import Arrays
-from msvsm.detectors.keypoints.features import DIMENSIONS, Values, descriptors
+from msvsm.detectors.keypoints.features import Values, descriptors
+from msvsm.loops.descriptors import DIMENSIONS
 
 SHIPPED = Path(__file__).with_name("projection.npz")
 BITS = 64

@@ -1,4 +1,4 @@
-"""Sorting and grouping the many point matches of a lookup."""
+"""Sorting and grouping the many points of a frame, and the matches of a lookup."""
 
 from __future__ import annotations
 
@@ -31,18 +31,3 @@ def runs_of(values: np.ndarray) -> tuple[Indices, Indices]:
     """Where each run of equal values starts, and its length."""
     firsts = np.flatnonzero(are_new(values))
     return firsts, np.diff(firsts, append=len(values))
-
-
-def frequencies(keys: Indices) -> Indices:
-    """How often each key occurs among `keys`."""
-    order, counts = order_of(keys), np.empty_like(keys)
-    _, lengths = runs_of(keys.take(order))
-    counts[order] = np.repeat(lengths, lengths)
-    return counts
-
-
-def greatest_of_each(groups: Indices, values: np.ndarray) -> Indices:
-    """The position of the first greatest value in each run of equal `groups`."""
-    firsts, lengths = runs_of(groups)
-    greatest = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), lengths))
-    return greatest[are_new(groups.take(greatest))]

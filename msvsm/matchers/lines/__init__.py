@@ -13,6 +13,7 @@ from pydantic import Field
 
 from msvsm.matchers.base import Matcher, Path, Probe
 from msvsm.matchers.lines.candidates import Candidate, Refuted
+from msvsm.matchers.lines.voting import votes_of
 from msvsm.timing.alignment import Speeds
 from msvsm.verifiers.rivals import weighed_against_rivals
 
@@ -47,8 +48,8 @@ class Lines(Matcher):
         found = probe.look_up(probe.rows)
         candidates: dict[str, Candidate] = {}
         refuted: list[Refuted] = []
-        # A line's votes are at most the sum of its reference's hits, so most references need no vote at all.
-        queue = [(-float(hits.score.sum()), ref) for ref, hits in found.items()]
+        # A line's votes are at most those of all its reference's hits, so most references need no vote at all.
+        queue = [(-votes_of(hits.rows, hits.score), ref) for ref, hits in found.items()]
         heapq.heapify(queue)
         patience = math.ceil(self.patience * math.sqrt(probe.span.seconds / 60))
         while queue and -queue[0][0] >= (self.least_votes if patience > 0 else self.sure_votes):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msvsm.detectors.base import Floats, Hits
+from msvsm.detectors.base import Floats, Hits, Indices
+from msvsm.loops.poses import compare_poses
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment, Speeds, hough_vote
 from msvsm.timing.spans import within
@@ -47,9 +48,8 @@ class HitPool:
             return None
         pose, score, times = self.hits.pose[left], self.hits.score[left], self.query_times[left]
         seeds = np.argsort(-score, kind="stable")[:_SEEDS]
-        alike = np.ones((len(seeds), len(left)), bool)
-        for part in np.ascontiguousarray(pose.T):
-            alike &= np.abs(part[seeds, None] - part) <= 1
+        alike = np.empty((len(seeds), len(left)), bool)
+        compare_poses(np.ascontiguousarray(pose.T, float), seeds, alike)
         seed = int(np.argmax((alike & (np.abs(times[seeds, None] - times) < _LONGEST_GAP)) @ score**2 * score[seeds]))
         return self._line_among(left[alike[seed]], self._speeds)
 
@@ -59,8 +59,8 @@ class HitPool:
 
     def _line_among(self, kin: np.ndarray, speeds: Speeds) -> Line:
         # A sample that matches all along a still shot says little about time, so its hits share one vote.
-        _, row, repeats = np.unique(self.hits.rows[kin], return_inverse=True, return_counts=True)
-        weights = self.hits.score[kin] ** 2 / np.sqrt(repeats[row])
+        rows = self.hits.rows[kin]
+        weights = self.hits.score[kin] ** 2 / np.sqrt(np.bincount(rows)[rows])
         alignment = hough_vote(self.query_times[kin], self.ref_times[kin], weights, self._tolerance, speeds)
         members = kin[alignment.near(self.query_times[kin], self.ref_times[kin], _NEAR * self._tolerance)]
         members = members[np.argsort(self.query_times[members], kind="stable")]
@@ -94,7 +94,12 @@ class HitPool:
         return np.column_stack([self.query_times[which], self.ref_times[which]])
 
     def votes(self, which: np.ndarray) -> float:
-        """The best score of each query sample, added up."""
-        best = np.zeros(self.hits.rows.max() + 1 - self.hits.rows.min())
-        np.maximum.at(best, self.hits.rows[which] - self.hits.rows.min(), self.hits.score[which])
-        return float(best.sum())
+        return votes_of(self.hits.rows[which], self.hits.score[which])
+
+
+def votes_of(rows: Indices, scores: Floats) -> float:
+    """The best score of each query sample, added up."""
+    first = rows.min()
+    best = np.zeros(rows.max() + 1 - first)
+    np.maximum.at(best, rows - first, scores)
+    return float(best.sum())

@@ -19,7 +19,7 @@ from msvsm.verifiers.pixels.thumbnails import Thumbnails, without_held_frames
 from msvsm.verifiers.pixels.tracking import track
 from msvsm.verifiers.pixels.triage import Triage
 
-_FRAME_PIXELS = 320 * 180  # as `keypoints` reads them, so that a frame is shrunk only once
+_FRAME_PIXELS = 320 * 180
 _RATE, _QUERY_RATE = 3, 12  # frames a second
 _MARGIN, _REF_MARGIN = 5.0, 2.0  # seconds that are looked at beyond a proposal, and in the reference beyond that
 _DOUBTFUL = 0.4  # the strength from which a rejected finding is worth another registration
@@ -37,10 +37,10 @@ class Pixels(Verifier):
     """A file from `msvsm-eval train-verifier`, in place of the shipped one."""
 
     def needs(self) -> Needs:
-        return Needs(_RATE, _FRAME_PIXELS, exact=False)
+        return Needs(_RATE, _FRAME_PIXELS, exact=False, squeezed=thumbnails.SIZE)
 
     def query_needs(self) -> Needs:
-        return Needs(_QUERY_RATE, _FRAME_PIXELS, exact=False)
+        return Needs(_QUERY_RATE, _FRAME_PIXELS, exact=False, squeezed=thumbnails.SIZE)
 
     def describe(self, clip: Clip) -> Description:
         return as_arrays(thumbnails.compressed(clip.times, clip.frames))

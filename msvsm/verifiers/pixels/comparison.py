@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from msvsm.descriptions.base import Floats, Indices
+from msvsm.loops.comparing import agree_steps, fit_pairs
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment
 from msvsm.timing.sampling import nearest
@@ -19,7 +20,6 @@ from msvsm.verifiers.pixels.refinement import refined, with_perspective
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
 
 _NOISE = 0.0002, 0.003  # energies of a change between frames that are mostly the codecs': if calm, if busy
-_LAGS = (1, 3)  # in the reference's samples; slow changes show only over the longer
 _EXACT, _WORTH_REFITTING = 0.93, 0.02  # a correlation that no homography improves, and a gain that is worth the work
 _REFIT_PAIRS, _LATE = 8, np.array([0, -2, 2])  # and frames of the query
 _ALIKE = 0.2  # the correlation of two frames from which their changes are worth comparing
@@ -43,31 +43,29 @@ class FrameComparison(Comparison):
         known = self._known.reshape(len(ref.frames), -1)
         seen = grid.detail(query.frames, homography).reshape(len(query.frames), -1)
         # Any sum of products of frames, changes included, can be read from these three tables.
-        self._across, self._of_query, self._of_ref = seen @ known.T, _energies(seen), _energies(known)
-        self._blank = np.all(seen == 0, axis=1), np.all(known == 0, axis=1)
-        steps = np.diagonal(self._of_ref, 1)
+        self._across, of_query, of_ref = seen @ known.T, _energies(seen), _energies(known)
+        self._blank = ~seen.any(axis=1), ~known.any(axis=1)
+        steps = np.diagonal(of_ref, 1)
         self.ref_steps = np.r_[0, steps / 2]  # like `cuts`, each frame's unlikeness to the one before
-        self._noise = np.clip(np.median(steps) / 2, *_NOISE)
-        self.cuts = np.r_[0, np.diagonal(self._of_query, 1) / 2]
+        self._tables = self._across, of_query, of_ref, float(np.clip(np.median(steps) / 2, *_NOISE))
+        self.cuts = np.r_[0, np.diagonal(of_query, 1) / 2]
 
     def fit(self, rows: Indices, cols: Indices) -> Floats:
-        alike = _cells(self._across, rows, cols)
-        bonus = np.ones_like(alike)
-        for lag in _LAGS if self._by_changes else ():
-            a, b, c, d = rows[..., :-lag], rows[..., lag:], cols[..., :-lag], cols[..., lag:]
-            bonus[..., lag:] += self._agreement(a, b, c, d, alike[..., :-lag] + alike[..., lag:]) / len(_LAGS)
-        return np.maximum(alike, 0) * bonus
+        lines = [np.ascontiguousarray(np.atleast_2d(side)) for side in (rows, cols)]
+        fits = np.empty(np.broadcast_shapes(rows.shape, cols.shape), np.float32)
+        fit_pairs(*self._tables, self._by_changes, *lines, np.atleast_2d(fits))
+        return fits
 
     def anchors(self) -> Anchors:
         """Where each of the reference's frames, and each of its changes, fits the query best."""
-        rows, cols = np.arange(len(self.query_times)), np.arange(len(self.ref_times))
+        rows = np.arange(len(self.query_times))
         alike = self._across.clip(0)
         surfaces = [(alike - np.quantile(alike, 0.75, axis=1, keepdims=True), rows)]
         if self._by_changes:
             earlier = nearest(self.query_times, self.query_times - self.ref_step)
-            before = np.maximum(cols - 1, 0)
-            paired = self._across[earlier][:, before] + self._across
-            steps = self._agreement(earlier[:, None], rows[:, None], before, cols, paired) * (alike > _ALIKE)
+            steps = np.empty_like(alike)
+            agree_steps(*self._tables, earlier, steps)
+            steps *= alike > _ALIKE
             surfaces += [(steps, rows), (-steps, earlier)]  # a copy played backwards changes the opposite way
         found = []
         for surface, its_rows in surfaces:
@@ -110,7 +108,7 @@ class FrameComparison(Comparison):
         shifts = np.arange(round(_OTHER_MOMENT / self.ref_step) or 1, _FURTHEST_RIVAL / self.ref_step, dtype=int)
         for shifted in cols + shifts[:, None], cols - shifts[:, None]:
             shifted = shifted[(shifted.min(axis=1) >= 0) & (shifted.max(axis=1) < len(self.ref_times))]
-            others.append(self.fit(np.broadcast_to(rows, shifted.shape), shifted).mean(axis=1))
+            others.append(self.fit(rows, shifted).mean(axis=1))
         rivals = np.concatenate(others)
         best, usual, spread = (rivals.max(), np.median(rivals), rivals.std()) if len(rivals) else (own, own, 0)
         sharpness = own - near.reshape(2, 2).max(axis=1)
@@ -129,7 +127,7 @@ class FrameComparison(Comparison):
         times = np.arange(*span.clipped(self.shown), self.ref_step)[: min(_STILL_SAMPLES // 2, len(self.ref_times))]
         cols = np.arange(len(self.ref_times) - len(times) + 1)[:, None] + np.arange(len(times))
         phases = np.arange(0, self.ref_step - 1e-3, self.query_step)
-        rows = (np.broadcast_to(nearest(self.query_times, times + phase), cols.shape) for phase in phases)
+        rows = (nearest(self.query_times, times + phase) for phase in phases)
         fits = np.array([self.fit(own, cols).sum(axis=1) for own in rows])
         phase, first = np.unravel_index(fits.argmax(), fits.shape)
         return Alignment(float(self.ref_times[first] - span.clipped(self.shown).start - phases[phase]), 1.0)
@@ -173,15 +171,6 @@ class FrameComparison(Comparison):
         homography, fits = with_perspective(self._grid, frames[best], tried[best], targets, 4)
         return (homography, float(fits.mean())) if fits.mean() > max(alike + _WORTH_REFITTING, least) else None
 
-    def _agreement(self, a: Indices, b: Indices, c: Indices, d: Indices, paired: Floats) -> Floats:
-        """The correlation of the query's change from `a` to `b` with the reference's from `c` to `d`.
-
-        `paired` is the correlation of `a` with `c` plus that of `b` with `d`, which callers have at hand.
-        """
-        shared = paired - _cells(self._across, b, c) - _cells(self._across, a, d)
-        ours, theirs = _cells(self._of_query, a, b), _cells(self._of_ref, c, d)
-        return shared / np.sqrt((ours + self._noise) * (theirs + self._noise))
-
 
 def _energies(frames: Floats) -> Floats:
     """The energy of the change between every two frames."""
@@ -191,8 +180,3 @@ def _energies(frames: Floats) -> Floats:
     table += lengths
     table += lengths[:, None]
     return np.maximum(table, 0, out=table)
-
-
-def _cells(table: Floats, rows: Indices, cols: Indices) -> Floats:
-    """`table[rows, cols]`, in a third of the time."""
-    return table.take(rows * table.shape[1] + cols)

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.descriptions.base import Floats
+from msvsm.loops.declaring import LANES
+from msvsm.loops.detail import SHEETS_OF_ROOM, padded, read_on_grid
 from msvsm.verifiers.criteria import CRITERIA
 from msvsm.verifiers.pixels.thumbnails import Frames
 
@@ -28,9 +30,6 @@ _OUTLINES = 8  # so many fit across a frame
 _MARGIN = 0.75 / np.array([64, 48])  # of the frame: a border's edge would look the same in any two videos
 _LEAST_INSIDE = 0.3  # of the cells
 _SMOOTHING, _SURROUNDINGS = 0.7, 3.0  # cells: against aliasing, and over which brightness and contrast are evened out
-_FLAT_SHARE, _FLAT_ENERGY = 0.15, 0.05  # of the frame's energy, and absolute: keep flat parts from being amplified
-_AT_ONCE = 24  # frames, which then stay in the processor's cache
-_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
@@ -92,11 +91,7 @@ class Grid:
 
         A query's frames come with a homography, or with one each. A reference's come with none.
         """
-        detail = self._sampled(frames, homographies)
-        for first in range(0, len(detail), _AT_ONCE):
-            some = slice(first, first + _AT_ONCE)
-            _keep_detail(detail[some], self.mask if self.mask.ndim == 2 else self.mask[some])
-        return detail
+        return self._sampled(frames, homographies, self.mask.reshape(-1, *self.shape))
 
     def outlines(self, frames: Frames, homographies: Floats | None = None) -> Values:
         """As `detail`, for only the broadest shapes of light and dark, which outlast fast motion."""
@@ -104,36 +99,25 @@ class Grid:
         broad = (broad - broad.mean(axis=(1, 2), keepdims=True)) * self.mask
         return broad / (np.sqrt(correlation(broad, broad))[:, None, None] + np.float32(1))
 
-    def _sampled(self, frames: Frames, homographies: Floats | None) -> Values:
+    def _sampled(self, frames: Frames, homographies: Floats | None, masks: Values | None = None) -> Values:
         height, width = self.shape
-        finer = 2 if max(width, height) <= max(COARSE) else 1  # samples a cell; a fine grid is as fine as the frames
-        size = finer * width, finer * height
-        to_frame = _to_pixels(*frames.shape[:0:-1]) @ (np.eye(3) if homographies is None else homographies) @ self.place
-        matrices = to_frame @ np.linalg.inv(_to_pixels(*size))
-        # OpenCV warps four channels nearly as quickly as one.
-        together = 4 if matrices.ndim == 2 else 1
-        sampled, kernel = np.empty((len(frames) + together, height, width), np.float32), _smoothing(finer)
-        for first in range(0, len(frames), together):
-            group = [frames[min(n, len(frames) - 1)] for n in range(first, first + together)]
-            matrix = matrices if matrices.ndim == 2 else matrices[first]
-            cells = cv2.warpPerspective(cv2.merge(group), matrix, size, None, _WARP, cv2.BORDER_REPLICATE)
-            cells = cv2.resize(cells.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-            cells = cv2.sepFilter2D(cells, -1, kernel, kernel, borderType=cv2.BORDER_REFLECT)
-            cv2.split(cells, list(sampled[first : first + together]))
-        return sampled[: len(frames)]
-
-
-def _keep_detail(images: Values, mask: Values) -> None:
-    if mask.ndim == 2:
-        images -= blurred(images, _SURROUNDINGS)
-    else:  # an edge that moves would leave a halo that moves
-        images -= blurred(images * mask, _SURROUNDINGS) / (blurred(mask, _SURROUNDINGS) + np.float32(1e-6))
-    images *= mask
-    energy = blurred(images * images, _SURROUNDINGS)
-    overall = energy.mean(axis=(1, 2), keepdims=True)
-    energy += _FLAT_SHARE * overall + _FLAT_ENERGY
-    images /= np.sqrt(energy, out=energy)
-    images *= (overall > CRITERIA.blank_detail**2) / (np.sqrt(correlation(images, images))[:, None, None] + 1e-9)
+        halvings = int(max(width, height) <= max(COARSE))  # a fine grid is as fine as the frames
+        size = width << halvings, height << halvings
+        to_frame = _to_pixels(*frames.shape[:0:-1]) @ (
+            self.place if homographies is None else homographies @ self.place
+        )
+        matrices = (to_frame @ _from_pixels(*size)).reshape(-1, 3, 3)
+        masks = np.empty((0, height, width), np.float32) if masks is None else np.ascontiguousarray(masks)
+        samples, images = math.prod(size), np.empty((len(frames), height, width), np.float32)
+        read_on_grid(
+            *(np.ascontiguousarray(frames), matrices, halvings, masks, CRITERIA.blank_detail**2),
+            *(*_filters(height, halvings), *_filters(width, halvings)),
+            np.empty(LANES * math.prod(frames.shape[1:]), np.uint8),
+            *(np.empty(samples, np.int32), np.empty((2, samples), np.float32)),
+            np.zeros((SHEETS_OF_ROOM, padded(height) * padded(width) * LANES), np.float32),
+            images,
+        )
+        return images
 
 
 def correlation(seen: Values, targets: Values) -> Floats:
@@ -181,9 +165,16 @@ def _gaussian_weights(targets: np.ndarray, sources: np.ndarray, sigma: float) ->
 
 
 @cache
-def _smoothing(samples_a_cell: int) -> np.ndarray:
-    """What is left of the smoothing once a cell's samples have been averaged."""
-    return cv2.getGaussianKernel(5, math.sqrt(_SMOOTHING**2 - (1 - samples_a_cell**-2) / 12), cv2.CV_32F)
+def _filters(cells: int, halvings: int) -> tuple[Values, np.ndarray]:
+    """An axis's smoothing, and the halves of its broad blur: their weights, and the band of each row that is not 0."""
+    # Part of the smoothing has been done by adding up a cell's samples.
+    kernel = cv2.getGaussianKernel(5, math.sqrt(_SMOOTHING**2 - (1 - 4.0**-halvings) / 12), cv2.CV_32F) / 2**halvings
+    smoothing = cv2.filter2D(np.eye(cells, dtype=np.float32), -1, kernel, borderType=cv2.BORDER_REFLECT)
+    weights = np.zeros((3, padded(cells), padded(cells)), np.float32)
+    for own, matrix in zip(weights, (smoothing, *_broad_blur(cells, _SURROUNDINGS)), strict=True):
+        own[: len(matrix), : matrix.shape[1]] = matrix
+    used = weights > 0
+    return weights, np.stack([used.argmax(axis=2), used.argmax(axis=2) + used.sum(axis=2)], axis=2)
 
 
 def _centres(cells: int) -> Values:
@@ -192,3 +183,8 @@ def _centres(cells: int) -> Values:
 
 def _to_pixels(width: int, height: int) -> Floats:
     return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+
+
+@cache
+def _from_pixels(width: int, height: int) -> Floats:
+    return np.linalg.inv(_to_pixels(width, height))

@@ -81,7 +81,7 @@ def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
     cells = masks.sum(axis=(1, 2)).clip(1)
     scale = np.sqrt(cells, dtype=np.float32)[:, None, None]
     query, ref, weights = aligned.query * scale, aligned.ref * scale, patches(masks)
-    own, theirs, shared = patches(query * query), patches(ref * ref), patches(query * ref)
+    own, theirs, shared = patches(query, query), patches(ref, ref), patches(query, ref)
     likeness = patch_mean(shared, weights)
     residual = own + theirs - 2 * shared
     columns = [likeness, log_energy(1 - likeness), *log_energy(patch_quantiles(blurred(residual, 0.7), weights))]
@@ -109,17 +109,18 @@ def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
         telling = np.maximum(telling, before[:, -1] / lag)
     columns += _against_other_moments(aligned, likeness)
     columns += [np.log(cells), np.minimum(aligned.lateness, 0.3), np.full(count, float(aligned.moving))]
-    columns += _broad(patches(query), patches(ref), patches(masks) > 0.9, by_changes=by_changes)
+    broad = patches(query), patches(ref)
+    columns += _broad(*broad, weights > 0.9, by_changes=by_changes)
     columns += [
         *np.log(aligned.contrasts + 0.5),
-        *(log_energy(patch_mean(patches(side) ** 2, weights)) for side in (query, ref)),
+        *(log_energy(patch_mean(side**2, weights)) for side in broad),
     ]
     return Moments(aligned, np.column_stack(columns), likeness, telling)
 
 
 def _step(query: Values, ref: Values, weights: Values) -> Floats:
     """(steps, measures) of how two stacks of changes agree. The first is the plain correlation, the last `telling`."""
-    own, theirs, shared = (blurred(patches(a * b), 0.7) for a, b in ((query, query), (ref, ref), (query, ref)))
+    own, theirs, shared = (blurred(patches(a, b), 0.7) for a, b in ((query, query), (ref, ref), (query, ref)))
 
     def agreement(focus: Values) -> Floats:
         return patch_mean(shared, focus) / np.sqrt(

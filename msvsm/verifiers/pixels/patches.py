@@ -6,23 +6,29 @@ from functools import cache
 
 import numpy as np
 
-from msvsm.descriptions.base import Floats
+from msvsm.descriptions.base import Floats, Indices
+from msvsm.loops.pooling import pool_products
 from msvsm.verifiers.pixels.grid import Values
 
 NOISE = 0.002  # energy, of a cell of variance 1, that the codecs add to any change
 PATCH = 3  # cells along a side
 
 
-def patches(images: Values) -> Values:
-    """The means of a stack of images over small square patches."""
-    return _pooling(images.shape[1]) @ images @ _pooling(images.shape[2]).T
+def patches(images: Values, factors: Values | None = None) -> Values:
+    """The means of a stack of images over small square patches; or those of their products with as many `factors`."""
+    count, height, width = images.shape
+    factors = np.ones((1, height, width), np.float32) if factors is None else factors
+    tops, lefts = _edges(height), _edges(width)
+    means = np.empty((count, len(tops) - 1, len(lefts) - 1), np.float32)
+    sides = (np.ascontiguousarray(side, np.float32) for side in (images, factors))
+    pool_products(*sides, tops, lefts, np.empty(width), means)
+    return means
 
 
 @cache
-def _pooling(cells: int) -> Values:
-    patch = np.arange(cells) * max(1, cells // PATCH) // cells
-    members = patch == np.arange(patch[-1] + 1)[:, None]
-    return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
+def _edges(cells: int) -> Indices:
+    count = max(1, cells // PATCH)
+    return np.searchsorted(np.arange(cells) * count // cells, np.arange(count + 1))
 
 
 def patch_mean(values: Floats, weights: Floats) -> Floats:

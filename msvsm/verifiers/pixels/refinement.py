@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from msvsm.descriptions.base import Floats
+from msvsm.loops.comparing import POWERS, PRODUCTS, sum_moments
 from msvsm.verifiers.pixels.grid import Grid, Values, correlation
 from msvsm.verifiers.pixels.thumbnails import Frames
 
@@ -24,6 +25,12 @@ _X_POWER, _Y_POWER = (np.array([term.count(axis) for term in _TERMS]) for axis i
 _SIGNS = np.repeat([1, 1, -1], 3)[:, None]
 _ACROSS = _SIGNS * (np.array(["x", "y", "1", "", "", "", "xx", "xy", "x"])[:, None] == _TERMS)
 _DOWN = _SIGNS * (np.array(["", "", "", "x", "y", "1", "xy", "yy", "y"])[:, None] == _TERMS)
+# Where the entries of the normal equations lie among the moments, which are by product, power of y and power of x.
+_BY_TERM = _Y_POWER * POWERS + _X_POWER
+_IN_NORMAL = np.block(
+    [[product * POWERS**2 + _BY_TERM[:, None] + _BY_TERM for product in row] for row in ((0, 1), (1, 2))]
+)
+_IN_PULL = np.concatenate([product * POWERS**2 + _BY_TERM for product in (3, 4)])[:, None]
 _SLOPE = 4  # a difference over two cells of the sum of two frames is this many times their slope
 
 
@@ -39,7 +46,7 @@ def refined(
     moves = kinds @ _moves(*grid.shape)
     centred = grid.place @ np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
     uncentred = np.linalg.inv(centred)
-    cells, shared = grid.mask.sum(axis=(-2, -1)).reshape(-1, 1, 1), start.ndim == 2
+    cells, shared = grid.mask.sum(axis=(-2, -1)).reshape(-1), start.ndim == 2
     homographies, seen = start, grid.detail(frames, start)
     fits = correlation(seen, targets)
     for _ in range(steps):
@@ -51,7 +58,8 @@ def refined(
         gain = correlation(tried, targets) - fits
         better = np.full(len(gain), gain.mean() > 0) if shared else gain > 0
         homographies = np.where(better[0] if shared else better[:, None, None], moved, homographies)
-        seen, fits = np.where(better[:, None, None], tried, seen), fits + gain * better
+        tried[~better] = seen[~better]
+        seen, fits = tried, fits + gain * better
         if (gain * better).mean() < _LEAST_GAIN:
             break
     return homographies, fits
@@ -78,22 +86,17 @@ def _normal_equations(seen: Values, targets: Values, cells: Values, *, shared: b
 
     A product of two terms is another power of x and y, so all the sums come from a few moments of five images.
     """
-    both, error = seen + targets, targets - seen
-    slopes = np.zeros((2, *both.shape), np.float32)
-    np.subtract(both[..., 2:], both[..., :-2], out=slopes[0, ..., 1:-1])
-    np.subtract(both[:, 2:], both[:, :-2], out=slopes[1, :, 1:-1])
-    across, down = slopes / (1 + error * error * (2 * cells))  # overlays and moving things count for less
-    products = (across, slopes[0]), (across, slopes[1]), (down, slopes[1]), (across, error), (down, error)
-    moments = np.array([_powers(both.shape[1]).T @ (a * b) @ _powers(both.shape[2]) for a, b in products], float)
-    moments = moments.mean(axis=1) if shared else moments
-    xx, xy, yy = moments[:3, ..., _Y_POWER[:, None] + _Y_POWER, _X_POWER[:, None] + _X_POWER] / _SLOPE**2
-    pulls = moments[3:, ..., _Y_POWER, _X_POWER] / _SLOPE
-    return np.block([[xx, xy], [xy, yy]]), np.concatenate(pulls, axis=-1)[..., None]
+    count, height, width = seen.shape
+    by_column = np.zeros((1 if shared else count, PRODUCTS, POWERS, width), np.float32)
+    sum_moments(seen, targets, cells, _powers(height), np.empty((PRODUCTS, width), np.float32), by_column)
+    moments = (by_column.reshape(-1, width) @ _powers(width)).reshape(len(by_column), -1).astype(float)
+    moments = moments[0] / count if shared else moments
+    return moments[..., _IN_NORMAL] / _SLOPE**2, moments[..., _IN_PULL] / _SLOPE
 
 
 @cache
 def _powers(cells: int) -> Values:
-    return np.vander((np.arange(cells) + 0.5) / cells * 2 - 1, 5, increasing=True).astype(np.float32)
+    return np.vander((np.arange(cells) + 0.5) / cells * 2 - 1, POWERS, increasing=True).astype(np.float32)
 
 
 def _moves(height: int, width: int) -> Floats:

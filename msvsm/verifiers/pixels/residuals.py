@@ -51,7 +51,7 @@ def _as_motion(query: Values, ref: Values, weights: Values) -> list[float]:
     """How much of the difference a shift of each patch explains (Lucas and Kanade), and how those shifts behave."""
     error, (down, across) = query - ref, np.gradient((query + ref) / 2, axis=(1, 2))
     products = (across, across), (across, down), (down, down), (across, error), (down, error), (error, error)
-    xx, xy, yy, xe, ye, ee = (blurred(patches(a * b), 0.8) for a, b in products)
+    xx, xy, yy, xe, ye, ee = (blurred(patches(a, b), 0.8) for a, b in products)
     xx, yy = xx + 0.01, yy + 0.01
     x, y = (yy * xe - xy * ye) / (xx * yy - xy**2), (xx * ye - xy * xe) / (xx * yy - xy**2)
     explained = x * xe + y * ye

@@ -20,11 +20,12 @@ from numpy.typing import NDArray
 from msvsm.descriptions.base import Description, Floats
 from msvsm.descriptions.ragged import starts_of
 from msvsm.media.clips import Frame
+from msvsm.media.resampling import squeezed
 from msvsm.records import Span
 
 Frames = NDArray[np.uint8]
 
-WIDTH, HEIGHT = 128, 96
+SIZE = WIDTH, HEIGHT = 128, 96
 _CODEC: Final = "mpeg4"  # part of every FFmpeg build, and quick to start
 _QUANTISER = "4"
 _BLOCK_FRAMES = 45
@@ -54,7 +55,7 @@ def plain(times: Floats, frames: Sequence[Frame]) -> Thumbnails:
     """Grey frames of any size, at WIDTH by HEIGHT."""
     small = np.empty((len(frames), HEIGHT, WIDTH), np.uint8)
     for frame, out in zip(frames, small, strict=True):
-        cv2.resize(cv2.resize(frame, (2 * WIDTH, 2 * HEIGHT)), (WIDTH, HEIGHT), out, interpolation=cv2.INTER_AREA)
+        out[:] = frame if frame.shape == out.shape else squeezed(frame, SIZE)
     return Thumbnails(np.asarray(times), small)
 
 
