@@ -17,7 +17,7 @@ from msvsm.errors import MsvsmError
 from msvsm.records import Problem
 from msvsm.support.names import printable
 from msvsm.support.output import OutputFolder
-from msvsm.work import ONE_THREAD
+from msvsm.work import ONE_THREAD, collect_seldom
 
 if TYPE_CHECKING:
     from msvsm.work.jobs import Progress
@@ -28,6 +28,7 @@ FAILED, INCOMPLETE, INTERRUPTED = 1, 3, 130
 def run(app: typer.Typer, name: str) -> None:
     """Run a command line. A failure is one line and exit code 1; set MSVSM_DEBUG to see its traceback."""
     os.environ.update(ONE_THREAD | dict(os.environ))
+    collect_seldom()
     for stop in (one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP", "SIGBREAK")):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, signal.default_int_handler)  # so that workers and scratch files go with us

@@ -15,14 +15,13 @@ from msvsm.errors import MediaError
 from msvsm.index.snapshot import Snapshot, SnapshotHandle
 from msvsm.library.adding import weight
 from msvsm.library.results import Examination
-from msvsm.media import Source, VideoFile, pictures
+from msvsm.media import Source, VideoFile
 from msvsm.media.clips import Frame
 from msvsm.media.excerpts import frames_in
 from msvsm.media.files import Selection, full_name, identity, stamp_of
 from msvsm.records import Costs, Match, Problem, Span
 from msvsm.search import Assembly, Searcher, WindowResult
 from msvsm.search.best import best
-from msvsm.search.pictures import PIXELS, PictureSearcher
 from msvsm.search.versions import Clues, gather_clues
 from msvsm.work.jobs import Failure, Job, NotMedia, Shared, Step, Workers
 from msvsm.work.watchdog import deadline
@@ -144,6 +143,9 @@ class _PictureQuery(_Query):
         return found
 
     def search_picture(self) -> Examination:
+        from msvsm.media import pictures  # these are slow to load, and most searches have no picture
+        from msvsm.search.pictures import PIXELS, PictureSearcher
+
         snapshot, reader, found = self.search.index.open(), self.search.reader.value, Examination()
         with deadline(reader.patience), found.costs.timing("decode"):
             picture = pictures.read(self.source.path, self.name, PIXELS, colour=True)

@@ -11,8 +11,23 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.loops.declaring import Bytes, Doubles, Images, Indices, Table, Values
-from msvsm.loops.declaring import LANES, NOUGHTS, compiled, greater, inlined, lanes, lesser, put, scratch
+from msvsm.loops.declaring import (
+    LANES,
+    NOUGHTS,
+    Bytes,
+    Doubles,
+    Images,
+    Indices,
+    Table,
+    Values,
+    compiled,
+    greater,
+    inlined,
+    lanes,
+    lesser,
+    put,
+    scratch,
+)
 
 Bands = Annotated[Indices, 3]
 Corners = NDArray[np.int32]

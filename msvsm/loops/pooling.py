@@ -7,8 +7,20 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.loops.declaring import LANES, NOUGHTS, Bytes, Doubles, Images, Indices, Table, Values
-from msvsm.loops.declaring import compiled, lanes, put, sum_of
+from msvsm.loops.declaring import (
+    LANES,
+    NOUGHTS,
+    Bytes,
+    Doubles,
+    Images,
+    Indices,
+    Table,
+    Values,
+    compiled,
+    lanes,
+    put,
+    sum_of,
+)
 
 
 @compiled

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from msvsm.loops.choosing import busy_lines
 from msvsm.media.clips import Frame
 
 _LEAST_SIDE = 12
@@ -29,15 +30,16 @@ def content_box(frame: Frame) -> Box:
     box = Box(0, 0, frame.shape[1], frame.shape[0])
     darkest, brightest = cv2.minMaxLoc(frame)[:2]
     flat = max(3.0, 0.06 * (brightest - darkest))
+    pixels, stride, (columns, rows) = np.ascontiguousarray(frame).reshape(-1), frame.shape[1], np.empty((2, 2), np.int64)
     for _ in range(3):  # a border may lie inside bars of another colour
-        inner = box.cut(frame)
-        columns = np.flatnonzero(np.ptp(inner, axis=0) > flat)
-        if len(columns) < _LEAST_SIDE:
+        corner, height = box.top * stride + box.left, box.bottom - box.top
+        if not busy_lines(pixels, corner, box.right - box.left, 1, height, stride, flat, _LEAST_SIDE, columns):
             break
-        rows = np.flatnonzero(np.ptp(inner[:, columns[0] + 2 : columns[-1] - 1], axis=1) > flat)
-        if len(rows) < _LEAST_SIDE:
+        left, right = columns.tolist()
+        if not busy_lines(pixels, corner + left + 2, height, stride, right - left - 3, 1, flat, _LEAST_SIDE, rows):
             break
-        peeled = Box(box.left + columns[0], box.top + rows[0], box.left + columns[-1] + 1, box.top + rows[-1] + 1)
+        top, bottom = rows.tolist()
+        peeled = Box(box.left + left, box.top + top, box.left + right + 1, box.top + bottom + 1)
         if peeled == box:
             break
         box = peeled
@@ -58,12 +60,15 @@ def inside_marked_bars(frames: NDArray[np.uint8]) -> Box:
 
 
 def _between_bars(lines: NDArray[np.uint8]) -> tuple[int, int]:
-    lines = lines.reshape(len(lines), -1).astype(np.int16)
-    widths = []
-    for inwards in lines, lines[::-1]:
-        plain = (np.abs(inwards - np.median(inwards[0])) <= _BAR_NOISE).mean(axis=1)
-        width = int(np.argmin(plain > _MOSTLY_BAR))
-        # Words on a plain ground are no bar: that ends in an edge along all its length.
-        ends_sharply = 0 < width < len(lines) // 2 and plain[width + 1] < 1 - _MOSTLY_BAR
-        widths.append(width + 1 if ends_sharply else 0)
-    return widths[0], len(lines) - widths[1]
+    return _bar_width(lines), len(lines) - _bar_width(lines[::-1])
+
+
+def _bar_width(inwards: NDArray[np.uint8]) -> int:
+    level = np.median(inwards[0])
+
+    def plain(line: int) -> float:
+        return np.count_nonzero(np.abs(inwards[line] - level) <= _BAR_NOISE) / inwards[line].size
+
+    width = next((line for line in range(len(inwards) // 2) if plain(line) <= _MOSTLY_BAR), 0)
+    # Words on a plain ground are no bar: that ends in an edge along all its length.
+    return width + 1 if width and plain(width + 1) < 1 - _MOSTLY_BAR else 0

@@ -1,10 +1,11 @@
-"""Resizing a grey frame several times over, in one pass."""
+"""Resizing frames."""
 
 from __future__ import annotations
 
 import math
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,14 +16,18 @@ from msvsm.media.clips import Frame
 Size = tuple[int, int]  # width and height
 
 
+def resized(image: np.ndarray, size: Size) -> Frame:
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def squeezed(frame: Frame, size: Size, *, by_way_of: Size | None = None, width: int | None = None) -> Frame:
     """The frame as bilinear resizing leaves it: to `by_way_of`, then to twice `size`, and then to `size`.
 
-    Any columns past `width` are no part of the frame.
+    It is grey, and is read just once. Any columns past `width` are no part of the frame.
     """
-    own = width or frame.shape[1], len(frame)
-    steps = zip(own, by_way_of or own, np.multiply(size, 2).tolist(), size, strict=True)
-    (lefts, across), (tops, down) = (_taps(lengths, unit) for lengths, unit in zip(steps, (LANES, 1), strict=True))
+    through = by_way_of or (width or frame.shape[1], len(frame))
+    lefts, across = _taps((width or frame.shape[1], through[0], 2 * size[0], size[0]), LANES)
+    tops, down = _taps((len(frame), through[1], 2 * size[1], size[1]), 1)
     frame = np.ascontiguousarray(frame) if frame.shape[1] >= LANES else np.pad(frame, ((0, 0), (0, LANES)))
     small, line = np.empty(size[::-1], np.uint8), np.zeros(frame.shape[1] + across.shape[1], np.float32)
     resample(frame, tops, down, lefts, across, line, small)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from msvsm.duplicates import Copy, Duplicates
 from msvsm.records import Match, Span, covered_seconds
 from msvsm.support.names import clock, counted, printable
+
+if TYPE_CHECKING:
+    from msvsm.duplicates import Copy, Duplicates
 
 
 def short_name(path: str) -> str:

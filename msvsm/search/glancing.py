@@ -13,11 +13,12 @@ from msvsm.descriptions.collection import Collection, Track
 from msvsm.detectors.base import Detector, verifier_slot
 from msvsm.matchers.base import Probe
 from msvsm.media import Clip, Needs
+from msvsm.media.resampling import resized
 from msvsm.records import WHOLE_FRAME, Costs, Region, Span
 from msvsm.search.screens import cut_out, panels_of, parts_of
 from msvsm.verifiers.base import Framing
 from msvsm.verifiers.pixels.sighting import EXACT, UNRELATED, Sighting, least_misfit, near_hit
-from msvsm.verifiers.pixels.sighting_fit import Picture, resized
+from msvsm.verifiers.pixels.sighting_fit import Picture
 
 _SMALL, _LARGE = 160 * 90, 320 * 180  # pixels: at which a reference is described, and a query
 _THOROUGH, _UPRIGHT = {"probes": 5}, {"turns": False}  # one small frame can afford more probes than a video

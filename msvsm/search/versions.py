@@ -19,6 +19,7 @@ from msvsm.descriptions.base import Description
 from msvsm.descriptions.collection import Collection, Track
 from msvsm.descriptions.described import Window
 from msvsm.detectors.base import verifier_slot
+from msvsm.media.resampling import resized
 from msvsm.records import Match, Span
 from msvsm.search.detection import Detection
 from msvsm.timing.alignment import Alignment
@@ -26,7 +27,6 @@ from msvsm.timing.sampling import nearest
 from msvsm.timing.spans import within
 from msvsm.verifiers.pixels import Pixels, thumbnails
 from msvsm.verifiers.pixels.grid import FINE, Values, blurred, correlation
-from msvsm.verifiers.pixels.sighting_fit import resized
 from msvsm.verifiers.pixels.superposing import Superposition
 from msvsm.verifiers.pixels.thumbnails import Thumbnails
 

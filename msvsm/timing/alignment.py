@@ -63,8 +63,8 @@ class Speeds(NamedTuple):
 
     def allow(self, speed: Floats) -> np.ndarray:
         """Which of these speeds are in range, with a little room for the error of a fit."""
-        logs, room = np.log(np.abs(speed) + 1e-12), 1.05 * np.log(self.fastest) + 1e-6
-        return (logs <= room) & (logs >= -room - np.log(self.slow_motion))
+        logs, room = np.log(np.abs(speed) + 1e-12), 1.05 * math.log(self.fastest) + 1e-6
+        return (logs <= room) & (logs >= -room - math.log(self.slow_motion))
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from msvsm.verifiers.criteria import CRITERIA
 from msvsm.verifiers.rivals import is_news
 
 _MOVES = np.array([0, -1, 1, -2, 2, -3, 3]) / 3  # of an end, in units of a search's reach; of equals, the first wins
+_FREE_MOVES, _STEADY_MOVES = np.array([*product(_MOVES, _MOVES)])[:, ::-1], np.column_stack([_MOVES, _MOVES])
 _FEWEST_VOTERS = 2
 
 
@@ -64,8 +66,9 @@ class Comparison(ABC):
             step = reach
             while True:
                 tried = ends + step * moves
-                rows = nearest(self.query_times, tried[:, :1] + np.diff(tried) * along)
-                allowed = speeds.allow(length / (np.diff(tried)[:, 0] + 1e-9))
+                seconds = tried[:, 1] - tried[:, 0]
+                rows = nearest(self.query_times, tried[:, :1] + seconds[:, None] * along)
+                allowed = speeds.allow(length / (seconds + 1e-9))
                 each = self.fit(rows, cols)
                 # Without its worst pair, lest a speed be chosen only to bring one more sample inside a short shot.
                 fits = np.where(allowed, each.sum(axis=1) - each.min(axis=1) * (len(cols) > 3), -np.inf)
@@ -73,10 +76,9 @@ class Comparison(ABC):
                 if step < self.query_step / 2:
                     return ends, fits.max()
 
-        both = np.stack(np.meshgrid(_MOVES, _MOVES), axis=2).reshape(-1, 2)
-        free, free_fit = best(alignment.query_time(ref_times[[0, -1]]), both)
+        free, free_fit = best(alignment.query_time(ref_times[[0, -1]]), _FREE_MOVES)
         steady = free.mean() + np.sign(alignment.speed) * length * np.array([-0.5, 0.5])
-        steady, steady_fit = best(steady, np.column_stack([_MOVES, _MOVES]))
+        steady, steady_fit = best(steady, _STEADY_MOVES)
         gains = free_fit - steady_fit > CRITERIA.speed_premium * abs(free_fit) + CRITERIA.speed_toll
         can_tell = len(cols) >= CRITERIA.fewest_for_slight_speed or abs(np.ptp(free) / length - 1) > 1 / 3
         ends = free if gains and can_tell else steady

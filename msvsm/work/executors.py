@@ -16,7 +16,7 @@ import loky
 import psutil
 
 from msvsm.errors import ClusterError, MsvsmError
-from msvsm.work import ONE_THREAD
+from msvsm.work import ONE_THREAD, collect_seldom
 
 # No dump on a crash, and no restart when memory grows: loky takes the pages of a mapped index for a leak.
 _LOKY_SETTINGS = {"PYTHONFAULTHANDLER": "", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
@@ -117,6 +117,7 @@ def _new_pool() -> loky.ProcessPoolExecutor:
 
 def _start_worker(coordinator: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_seldom()
     threading.Thread(target=_leave_with, args=[coordinator], daemon=True).start()
 
 

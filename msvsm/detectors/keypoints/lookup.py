@@ -16,7 +16,8 @@ from msvsm.detectors.keypoints import points, poses, sorting
 from msvsm.detectors.keypoints.points import Geometry, Points
 from msvsm.detectors.keypoints.poses import PointMatches
 from msvsm.detectors.probes import Probes
-from msvsm.loops.matching import count_bursts, find_owners
+from msvsm.loops.choosing import PERSISTS
+from msvsm.loops.matching import FLAGS, SIZE, TURNS, WHOLE_FRAME, count_bursts, find_owners
 
 RADIUS = 14  # bits; about one pair of unrelated points in 10,000 is this close
 _CLOSE = 12  # bits at which a match's weight has fallen to 1 / e
@@ -28,7 +29,7 @@ _LARGEST_BATCH = 1 << 18  # of one video's; each takes about 250 bytes meanwhile
 
 def table(described: Points, first: int, end: int) -> dict[str, np.ndarray]:
     """A Hamming index of the points from `first` to `end`, less turned ones and those that the sample before has."""
-    fresh = first + np.flatnonzero(described.places[first:end, points.FLAGS] == 0)
+    fresh = first + np.flatnonzero(described.places[first:end, FLAGS] == 0)
     return hamming_index.build(described.signatures[fresh], fresh)
 
 
@@ -54,15 +55,15 @@ class QueryCodes:
     def __init__(self, query: Points, masks: Codes, mirrors: bool, turned: int | None) -> None:
         self.query, self._recipe = query, (query, masks, mirrors, turned)
         self._owners = np.repeat(np.arange(len(query.counts)), query.counts)
-        flags, size = query.places[:, points.FLAGS], query.places[:, points.SIZE]
+        flags, size = query.places[:, FLAGS], query.places[:, SIZE]
         ranks = np.arange(len(flags)) - query.firsts.take(self._owners)
-        wanted = np.tile(flags < points.PERSISTS, (4, 1))
-        wanted[2:] &= turned is not None and (flags & points.TURNS > 0) | (ranks < turned)
+        wanted = np.tile(flags < PERSISTS, (4, 1))
+        wanted[2:] &= turned is not None and (flags & TURNS > 0) | (ranks < turned)
         wanted[1::2] &= mirrors
         chosen = np.flatnonzero(wanted.T)
         self.points, flips = chosen >> 2, chosen & 3
         self.samples = self._owners.take(self.points)  # rising
-        kinds = 4 * flags.astype(int) + poses.WHOLE * (size == points.WHOLE_FRAME)
+        kinds = 4 * flags.astype(int) + poses.WHOLE * (size == WHOLE_FRAME)
         self.kinds = flips + kinds.take(self.points)  # as in `PointMatches`
         self.codes = query.signatures.take(self.points) ^ masks.take(flips)
 

@@ -19,19 +19,17 @@ from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Arrays, Floats, Indices
 from msvsm.detectors.keypoints import features, signatures
 from msvsm.detectors.keypoints.scale_space import ScaleSpace
-from msvsm.loops.matching import FLAGS, QUARTER, SIZE, SIZES_AN_OCTAVE, SMALLEST_OCTAVE, TURNS, WHOLE_FRAME, locate
+from msvsm.loops.choosing import PERSISTS, SPOTS, flag_persisting
+from msvsm.loops.matching import FLAGS, QUARTER, SIZES_AN_OCTAVE, SMALLEST_OCTAVE, TURNS, WHOLE_FRAME, locate
 from msvsm.media.borders import Box, content_box
 from msvsm.media.clips import Frame
 
 TURN = math.pi / 8  # between the angles at which a query's patches are read
 NEGATIVE = 8  # a flag: light and dark are swapped
-PERSISTS = 128  # a flag: the sample before has the same point
 
 _TURNED, _STORED_TURNED = 60, 8  # the best points, which are also described turned: of a query, and of a reference
 _NEGATIVE_EVERY = 3  # samples
 _REFRESH = 4  # every this many samples, persisting points count as new
-_SAME_POINT_BITS = 10
-_SAME_PLACE = [4, 4, 16, PERSISTS]  # the steps of "places" within which a point may be the same
 _SAME_FRAME = 0.08  # of its contrast, that no pixel of a repeated frame differs by
 
 
@@ -87,8 +85,7 @@ def describe(times: Floats, frames: Sequence[Frame], recipe: Recipe, model: Arra
             value, described = signatures.project(patches, model), frame
             earlier = -2 if recipe.is_query else -1
             if n % _REFRESH and n + earlier >= 0:
-                persists = _persisting(place, value, places[earlier], values[earlier])
-                place[persists, FLAGS] |= PERSISTS
+                flag_persisting(place, value, places[earlier], values[earlier], np.zeros(SPOTS, np.int16))
         places.append(place)
         values.append(value)
     shapes = np.array([frame.shape[::-1] * 2 for frame in frames]).reshape(-1, 4)
@@ -138,23 +135,27 @@ def _points(frame: Frame, box: Box, recipe: Recipe, variants: list[int]) -> tupl
         picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
     space = ScaleSpace(picture)
     points = space.points(recipe.most)
-    zoom = np.array([box.right - box.left, box.bottom - box.top]) / picture.shape[::-1]
-    place = np.zeros((len(points), 4))
-    place[:, :SIZE] = 255 * ((points[:, :2] + 0.5) * zoom + box[:2]) / frame.shape[::-1]
-    place[:, SIZE] = SIZES_AN_OCTAVE * (np.log2(points[:, 2] * zoom[0] / math.sqrt(frame.size)) + SMALLEST_OCTAVE)
-    best = np.arange(min(len(points), _TURNED if recipe.is_query else _STORED_TURNED))
-    chosen = np.r_[np.arange(len(points)), np.tile(best, len(variants))]
-    flags = np.r_[np.zeros(len(points), int), np.repeat(np.array(variants, int), len(best))]
-    places, patches = [place[chosen]], [space.patches(points[chosen], (flags & TURNS) * TURN)]
-    places[0][:, FLAGS] = flags
-    patches[0][flags == NEGATIVE] *= -1
-    if recipe.whole_frames and len(points):
-        centre, whole = 255 * np.add(box[:2], box[2:]) / 2 / frame.shape[::-1], features.whole_patch(picture)
-        for variant, patch in {0: whole, QUARTER: np.rot90(whole, axes=(1, 2)), NEGATIVE: -whole}.items():
-            if not variant or variant in variants:
-                places.append(np.array([[*centre, WHOLE_FRAME, variant]]))
-                patches.append(patch)
-    return np.rint(np.concatenate(places)).astype(np.uint8), np.concatenate(patches)
+    count, best = len(points), min(len(points), _TURNED if recipe.is_query else _STORED_TURNED)
+    flags = np.array([0, *variants]).repeat([count] + [best] * len(variants))
+    points = np.concatenate([points, *[points[:best]] * len(variants)])
+    patches = space.patches(points, (flags & TURNS) * TURN)
+    patches[flags == NEGATIVE] *= -1
+    wholes = [one for one in (0, *variants) if one in (0, QUARTER, NEGATIVE)] if recipe.whole_frames and count else []
+    (x, y, scale), (height, width) = points.T, frame.shape
+    across, down = (box.right - box.left) / picture.shape[1], (box.bottom - box.top) / picture.shape[0]
+    places = np.empty((4, len(points) + len(wholes)))
+    places[:, : len(points)] = (
+        ((x + 0.5) * across + box.left) * (255 / width),
+        ((y + 0.5) * down + box.top) * (255 / height),
+        SIZES_AN_OCTAVE * (np.log2(scale * (across / math.sqrt(frame.size))) + SMALLEST_OCTAVE),
+        flags,
+    )
+    if wholes:
+        centre = 127.5 * (box.left + box.right) / width, 127.5 * (box.top + box.bottom) / height
+        places.T[len(points) :], whole = [(*centre, WHOLE_FRAME, one) for one in wholes], features.whole_patch(picture)
+        ways = {0: whole, QUARTER: whole.swapaxes(1, 2)[:, ::-1], NEGATIVE: -whole}
+        patches = np.concatenate([patches, *(ways[one] for one in wholes)])
+    return np.rint(places.T).astype(np.uint8, order="C"), patches
 
 
 def _variants(sample: int, recipe: Recipe) -> list[int]:
@@ -171,14 +172,3 @@ def _repeats(frame: Frame, earlier: Frame) -> bool:
         return False
     darkest, brightest = cv2.minMaxLoc(frame)[:2]
     return cv2.norm(frame, earlier, cv2.NORM_INF) <= _SAME_FRAME * (brightest - darkest)
-
-
-def _persisting(
-    places: NDArray[np.uint8], values: features.Values, old_places: NDArray[np.uint8], old_values: features.Values
-) -> NDArray[np.bool_]:
-    if not len(old_places):
-        return np.zeros(len(places), bool)
-    cells, old_cells = ((some // _SAME_PLACE) @ [1 << 12, 1 << 6, 1, 0] for some in (places, old_places))
-    order = np.argsort(old_cells, kind="stable")
-    twin = order.take(np.searchsorted(old_cells[order], cells), mode="clip")
-    return (old_cells[twin] == cells) & (((values > 0) != (old_values[twin] > 0)).sum(axis=1) <= _SAME_POINT_BITS)

@@ -14,13 +14,13 @@ from msvsm.detectors.base import Floats, Hits, Indices
 from msvsm.detectors.keypoints import points, sorting
 from msvsm.detectors.keypoints.points import Geometry
 from msvsm.loops.declaring import Values
-from msvsm.loops.matching import SMALLEST_UNIT, Points, relate
+from msvsm.loops.matching import SMALLEST_UNIT, TURNS, Points, relate
 from msvsm.loops.poses import best_of_groups
 
 _UNITS = np.array([0.1, 0.45, 0.45, 0.3, 0.3, 0.16, 0.16])
 WHOLE = 64  # added to the kind of a match between whole frames
 _HALF_TURNS, _FLAGS = np.arange(WHOLE) % 4 // 2, np.arange(WHOLE) // 4  # by kind
-_TURNS = np.exp(1j * (np.pi * _HALF_TURNS + points.TURN * (_FLAGS & points.TURNS))).astype(np.complex64)
+_TURNS = np.exp(1j * (np.pi * _HALF_TURNS + points.TURN * (_FLAGS & TURNS))).astype(np.complex64)
 _WEIGHT_BITS, _WEIGHT_STEPS = 10, 600  # of a sort key, and the steps in it for a weight of 1
 _WHOLE_FRAME_WEIGHT = 2.5  # in points
 _FULL_SCORE = 6  # the weight of agreeing points at which a hit's score is 1 - 1 / e

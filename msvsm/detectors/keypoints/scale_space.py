@@ -9,16 +9,13 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from msvsm.detectors.keypoints import sorting
 from msvsm.detectors.keypoints.features import Values
+from msvsm.loops.choosing import POINT_BITS, key_by_cell, key_by_merit
 from msvsm.loops.descriptors import PATCH
 from msvsm.loops.scale_space import REACH, SIGMAS, blur_levels, find_peaks, read_patches
 from msvsm.media.clips import Frame
 
 _SMALLEST_OCTAVE = 8  # pixels a side
-_CELLS = 40  # of a frame, among which its points are shared out
-_CLEAR, _NEAREST = 3, 1.6  # scales from the edge, within which a point counts for less, and for nothing
-_MERIT_STEPS = 1 << 16  # whole numbers sort several times as fast
 
 
 def _gaussian(sigma: float, reach: int) -> Values:
@@ -50,19 +47,12 @@ class ScaleSpace:
         height, width = self.shape
         found = np.empty((self._levels[0].size, 4), np.float32)
         room = np.empty((3, len(SIGMAS), width), np.float32), np.empty(width, bool), np.empty(width, np.int64)
-        found = found[: find_peaks(self._levels, self._octaves, *room, found)]
-        x, y, scale, response = np.ascontiguousarray(found.T)
-        inside = np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y)) / scale
-        # Large points survive blur and shrinking; those at the edge look different once something lies beyond it.
-        merit = np.log(response * scale) + 2 * np.minimum(inside - _CLEAR, 0)
-        side = np.sqrt(height * width / _CELLS)
-        cell = (y / side).astype(int) * 1000 + (x / side).astype(int)
-        lacks = (_MERIT_STEPS * (merit.max(initial=0) - merit)).astype(int)
-        order = sorting.order_of(cell * (lacks.max(initial=0) + 1) + lacks)
-        firsts, lengths = sorting.runs_of(cell[order])
-        rank = np.arange(len(order), dtype=np.float32) - np.repeat(firsts.astype(np.float32), lengths)
-        best = order[sorting.order_of((2 * _MERIT_STEPS * np.log(1 + rank)).astype(int) + lacks[order])]
-        return found[best[inside[best] > _NEAREST][:most], :3]
+        keys = np.empty(find_peaks(self._levels, self._octaves, *room, found), np.int64)
+        key_by_cell(found, height, width, keys)
+        keys.sort()
+        keys = keys[: key_by_merit(found, height, width, most, keys)]
+        keys.sort()
+        return found.take(keys[:most] & (1 << POINT_BITS) - 1, axis=0)[:, :3]
 
     def patches(self, points: Values, angles: Values | float = 0.0) -> Values:
         """The surroundings of each point, read along axes that are turned by its one of `angles`."""

@@ -1,4 +1,4 @@
-"""Sorting and grouping the many points of a frame, and the matches of a lookup."""
+"""Sorting and grouping the many point matches of a lookup."""
 
 from __future__ import annotations
 
@@ -25,9 +25,3 @@ def are_new(values: np.ndarray) -> np.ndarray:
     new = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=new[1:])
     return new
-
-
-def runs_of(values: np.ndarray) -> tuple[Indices, Indices]:
-    """Where each run of equal values starts, and its length."""
-    firsts = np.flatnonzero(are_new(values))
-    return firsts, np.diff(firsts, append=len(values))

@@ -51,9 +51,9 @@ class FrameComparison(Comparison):
         self.cuts = np.r_[0, np.diagonal(of_query, 1) / 2]
 
     def fit(self, rows: Indices, cols: Indices) -> Floats:
-        lines = [np.ascontiguousarray(np.atleast_2d(side)) for side in (rows, cols)]
-        fits = np.empty(np.broadcast_shapes(rows.shape, cols.shape), np.float32)
-        fit_pairs(*self._tables, self._by_changes, *lines, np.atleast_2d(fits))
+        lines = [np.ascontiguousarray(side if side.ndim > 1 else side[None]) for side in (rows, cols)]
+        fits = np.empty((cols if cols.ndim > rows.ndim else rows).shape, np.float32)
+        fit_pairs(*self._tables, self._by_changes, *lines, fits if fits.ndim > 1 else fits[None])
         return fits
 
     def anchors(self) -> Anchors:

@@ -10,12 +10,13 @@ import numpy as np
 
 from msvsm.descriptions.base import Description, Floats, Indices
 from msvsm.media.clips import Frame, Needs
+from msvsm.media.resampling import resized
 from msvsm.records import WHOLE_FRAME, Region, Span
 from msvsm.timing.spans import within
 from msvsm.verifiers.pixels import thumbnails
 from msvsm.verifiers.pixels.grid import CORNERS, Values, carried
 from msvsm.verifiers.pixels.registration import Registration
-from msvsm.verifiers.pixels.sighting_fit import COARSE, ROUGH, Laid, Picture, Size, pooled, resized, smoothed
+from msvsm.verifiers.pixels.sighting_fit import COARSE, ROUGH, Laid, Picture, Size, pooled, smoothed
 from msvsm.verifiers.pixels.superposing import box_on_box
 
 # Misfits: of the very frame; of one that other poses are tried for; and of one that is not worth a closer look.

@@ -18,6 +18,7 @@ import numpy as np
 
 from msvsm.descriptions.base import Floats
 from msvsm.media.clips import Frame
+from msvsm.media.resampling import resized
 from msvsm.verifiers.pixels.grid import CORNERS, Values, blurred, carried
 from msvsm.verifiers.pixels.sighting_captions import lettering
 
@@ -170,10 +171,6 @@ class Explained(NamedTuple):
         is_the_videos = pooled(own, 1.5) < 0.4 * pooled(laid.detail, 1.5) + 4
         prior = np.where(laid.lettered & ~is_the_videos, laid.first_trust, 1)
         return prior * (_LEAST_TRUST + 1 / (1 + own / usual) ** 2)
-
-
-def resized(image: np.ndarray, size: Size) -> Frame:
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def smoothed(images: np.ndarray) -> Values:
