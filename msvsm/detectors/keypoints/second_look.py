@@ -23,7 +23,7 @@ from msvsm.loops.matching import add_bins, heaviest_cells
 
 _PREFIXES = 12, 22  # bits: the longest that gets no second look, and the shortest that gets them all
 _SECONDS = 64  # of a cell, in both videos
-_MARGIN = 4  # seconds around a cell's matches that are searched too
+_MARGIN = 16  # seconds around a cell's matches that are searched too
 _FAINTEST, _PLAIN = 1.7, 75.0  # weights of a cell that is worth a look, and of one that needs none
 
 

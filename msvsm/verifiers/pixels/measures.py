@@ -7,6 +7,7 @@ Is what differs spread thinly, as a codec's noise is, or gathered in one place?
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -90,8 +91,8 @@ def measure_moments(aligned: Aligned, *, by_changes: bool = True) -> Moments:
     columns += [log_energy(blurred(each_its_own, 0.7).max(axis=(1, 2)))]
     telling = np.zeros(count)
     for lag in LAGS:
-        steps = np.zeros((count + lag, len(_STILL_STEP)))
-        steps[:], known = _STILL_STEP, np.zeros(count + lag, bool)
+        steps = np.zeros((count + lag, len(_still_step())))
+        steps[:], known = _still_step(), np.zeros(count + lag, bool)
         if by_changes and lag < count:
             both = masks[lag:] * masks[:-lag] if aligned.mask.ndim > 2 else np.float32(1)
             changes = (query[lag:] - query[:-lag]) * both, (ref[lag:] - ref[:-lag]) * both
@@ -175,5 +176,7 @@ def _against_other_moments(aligned: Aligned, likeness: Floats) -> list[Floats]:
     return columns
 
 
-_NOTHING = np.zeros((1, PATCH, PATCH), np.float32)
-_STILL_STEP = _step(_NOTHING, _NOTHING, np.ones((1, 1, 1), np.float32))[0]
+@cache
+def _still_step() -> Floats:
+    nothing = np.zeros((1, PATCH, PATCH), np.float32)
+    return _step(nothing, nothing, np.ones((1, 1, 1), np.float32))[0]

@@ -132,10 +132,11 @@ def _encoded(block: Frames, most_bytes: float = np.inf) -> list[bytes]:
     encoder.options = {"qmin": _QUANTISER, "qmax": _QUANTISER, "flags": "+bitexact"}
     darkest, brightest = float(block.min()), float(block.max())
     gain = min(_MOST_GAIN, 255 / max(1.0, brightest - darkest))  # or a dark scene would drown in the codec's noise
-    planes = np.full((count, height * 3 // 2, width), 128, np.uint8)
-    planes[:, :height] = (block - np.float32(darkest)) * gain
+    pictures = np.full((count, height * 3 // 2, width), 128, np.uint8)
+    levels = ((np.arange(256, dtype=np.float32) - darkest) * gain).clip(0, 255).astype(np.uint8)
     packets: list[bytes] = []
-    for picture in planes:
+    for frame, picture in zip(block, pictures, strict=True):
+        cv2.LUT(frame, levels, picture[:height])
         packets += map(bytes, encoder.encode(av.VideoFrame.from_ndarray(picture, format="yuv420p")))
         if sum(map(len, packets)) > most_bytes:
             return []
