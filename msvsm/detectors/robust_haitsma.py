@@ -19,6 +19,7 @@ from msvsm.detectors import hamming_index
 from msvsm.detectors.base import Affects, Arrays, Description, Detector, Hits, Indices, Similarity, Stack
 from msvsm.detectors.hamming_index import Codes, Neighbours
 from msvsm.detectors.probes import Probes, crowded, size_of
+from msvsm.loops.descriptors import WEAK_KEPT
 from msvsm.verifiers.base import Pitch
 
 _RADIUS = 15  # bits, of the 64 in two sub-fingerprints
@@ -72,7 +73,7 @@ class RobustHaitsma(BlockDescriber, Detector):
         return Pitch(int(np.bincount(hits.pose[:, 0].astype(int), hits.score**2).argmax()))
 
     def _weak_bits(self, change: NDArray[np.float32]) -> NDArray[np.uint8]:
-        weak = np.zeros((*change.shape[:3], hamming_index.WEAK_KEPT), np.uint8)
+        weak = np.zeros((*change.shape[:3], WEAK_KEPT), np.uint8)
         wanted = _looked_up(change.shape[2])
         weak[:, wanted] = hamming_index.weakest(change[:, wanted, ::-1])
         return weak

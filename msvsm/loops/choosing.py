@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.loops.declaring import Bytes, Indices, Table, compiled, greater, inlined, lesser
+from msvsm.loops.declaring import Bytes, Indices, Table, compiled, greater, inlined, lesser, signed
 from msvsm.loops.matching import FLAGS, SIZE, X, Y
 
 Rows = Annotated[Bytes, 2]
@@ -48,7 +48,7 @@ def busy_lines(
 def _is_busy(pixels: Bytes, first: int, length: int, step: int, flat: float) -> bool:
     darkest, brightest, at = 255, 0, 0
     while at < length and brightest - darkest <= flat:
-        pixel = np.int64(pixels[first + at * step])
+        pixel = signed(pixels[first + at * step])
         darkest, brightest, at = min(darkest, pixel), max(brightest, pixel), at + 1
     return brightest - darkest > flat
 
@@ -103,4 +103,4 @@ def flag_persisting(places: Rows, values: Table, old_places: Rows, old_values: T
 
 @inlined
 def _spot(place: Bytes) -> int:
-    return np.int64(place[X] // 4) << 10 | np.int64(place[Y] // 4) << 4 | np.int64(place[SIZE] // 16)
+    return signed(place[X] // 4) << 10 | signed(place[Y] // 4) << 4 | signed(place[SIZE] // 16)

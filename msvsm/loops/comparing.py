@@ -75,7 +75,7 @@ def agree_steps(across: Table, of_query: Table, of_ref: Table, noise: float, ear
 
 
 @inlined
-def _agreement(across: Table, of_query: Table, of_ref: Table, noise: float, step: Any) -> np.float32:
+def _agreement(across: Table, of_query: Table, of_ref: Table, noise: float, step: Any) -> float:
     """The correlation of the query's change from frame a to b with the reference's from c to d."""
     a, b, c, d = step
     shared = (across[a, c] - across[a, d]) + (across[b, d] - across[b, c])

@@ -19,7 +19,11 @@ from msvsm.loops.declaring import LOOPS, PARTS, kinds_of, name_of, returns
 from msvsm.loops.loading import this_machine
 
 # Sums may be reordered, so that they vectorise, and a division by zero raises nothing.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy", "no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+}
 
 
 def main() -> None:

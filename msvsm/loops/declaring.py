@@ -5,14 +5,13 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.loops.loading import address_of
 
-P = ParamSpec("P")
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,6 +23,8 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Table = Annotated[Values, 2]
 Images = Annotated[Values, 3]
+
+signed: Any = np.int64  # for numba, unsigned and signed numbers together make a float
 
 LANES = 8
 NOUGHTS = np.zeros(LANES, np.float32)
@@ -39,23 +40,23 @@ class Kind(NamedTuple):
     axes: int
 
 
-def compiled(loop: Callable[P, T]) -> Callable[P, T]:
+def compiled(loop: Callable[..., T]) -> Callable[..., T]:
     """Run a function of numbers and C-contiguous arrays as machine code. It returns an int or nothing.
 
-    An array that it writes must not overlap another. `__wrapped__` runs slowly, and checks its indices.
+    An array that it writes must not overlap another.
     """
     LOOPS.append(loop)
 
     @wraps(loop)
     def call(*arguments: Any) -> Any:
-        values = []
+        values: list[float] = []
         for (dtype, axes), one in zip(kinds_of(loop), arguments, strict=True):
             if axes and not (one.dtype == dtype and one.ndim == axes and one.flags.c_contiguous):
                 raise TypeError(f"{loop.__name__} needs a contiguous array of {dtype} with {axes} axes")
             values += (one.ctypes.data, *one.shape) if axes else (one,)
         return _entry(loop)(*values)
 
-    return call  # type: ignore[return-value]
+    return call
 
 
 def inlined(part: F) -> F:
@@ -74,7 +75,7 @@ def lanes(array: np.ndarray, first: int) -> Values:
     return array[first : first + LANES].astype(np.float32)
 
 
-def put(array: Values, first: int, vector: Values) -> None:
+def put(array: Values, first: int, vector: np.ndarray) -> None:
     array[first : first + LANES] = vector
 
 
@@ -125,7 +126,7 @@ def _kind(hint: Any) -> Kind:
 @cache
 def _entry(loop: Callable[..., Any]) -> Callable[..., Any]:
     """It takes an array as an address and then a shape."""
-    numbers = {"f": ctypes.c_double, "i": ctypes.c_int64}
+    numbers: dict[str, Any] = {"f": ctypes.c_double, "i": ctypes.c_int64}
     types = ([ctypes.c_void_p, *[ctypes.c_int64] * n] if n else [numbers[dtype.kind]] for dtype, n in kinds_of(loop))
     prototype = ctypes.CFUNCTYPE(ctypes.c_int64 if returns(loop) else None, *(one for own in types for one in own))
     return prototype(address_of(name_of(loop)))

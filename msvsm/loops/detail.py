@@ -33,25 +33,30 @@ Bands = Annotated[Indices, 3]
 Corners = NDArray[np.int32]
 
 LINES = 4  # rows or columns that are filtered at once
-SHEETS_OF_ROOM = 5
 _SMOOTH, _SHRINK, _GROW = range(3)  # an axis's filters: against aliasing, and the two halves of a broad blur
 _FLAT_SHARE, _FLAT_ENERGY = 0.15, 0.05  # of the frame's energy, and absolute: keep flat parts from being amplified
 _ZERO = np.float32(0)
 
 
+def room_for(pixels: int, samples: int, height: int, width: int) -> tuple[Bytes, Corners, Values, Values]:
+    """What `read_on_grid` works in, for frames of so many `pixels`."""
+    sheets = np.zeros((5, padded(height) * padded(width) * LANES), np.float32)
+    return np.empty(LANES * pixels, np.uint8), np.empty(samples, np.int32), np.empty((2, samples), np.float32), sheets
+
+
 @compiled
 def read_on_grid(
-    frames: Annotated[Bytes, 3], matrices: Annotated[Doubles, 3], halvings: int, masks: Images, blank: float,
+    frames: Annotated[Bytes, 3], matrices: Annotated[Doubles, 3], halvings: int, masks: Images, moving: int,
+    blank: float,
     down: Images, down_bands: Bands, across: Images, across_bands: Bands,
     pixels: Bytes, corners: Corners, shares: Table, room: Table, images: Images,
 ) -> None:  # fmt: skip
-    """Sample and smooth each frame into `images`. If there is a mask, or one for each, keep only the detail there.
+    """Sample and smooth each frame into `images`. With a mask, or a `moving` one for each, keep only the detail there.
 
     One matrix, or one for each frame, takes a sample's column and row to the frame's. Samples are finer than cells by
     so many `halvings`. Detail has length 1, or 0 if its energy is at most `blank`.
 
     An axis has a matrix for each of its filters, and for each row of that a band: its first column and its end.
-    `pixels` is room for `LANES` frames, `corners` and `shares` for every sample, and `room` is sheets of zeros.
     """
     (count, height, width), columns = images.shape, frames.shape[2]
     pitch, filters = padded(width) * LANES, (down, down_bands, across, across_bands, height, width)
@@ -68,34 +73,19 @@ def read_on_grid(
             for y in range(height << halvings):
                 for x in range(width << halvings):
                     at, cell = y * (width << halvings) + x, (y >> halvings) * pitch + (x >> halvings) * LANES
-                    corner, right, below = corners[at] * LANES, shares[0, at], shares[1, at]
+                    upper, lower, share = corners[at] * LANES, (corners[at] + columns) * LANES, shares[:, at]
                     if len(matrices) > 1:
-                        upper_left, upper_right = (
-                            np.float32(pixels[corner + own]),
-                            np.float32(pixels[corner + own + LANES]),
-                        )
-                        lower_left = np.float32(pixels[corner + own + columns * LANES])
-                        lower_right = np.float32(pixels[corner + own + columns * LANES + LANES])
-                        sheet[cell + own] += _between(upper_left, upper_right, lower_left, lower_right, right, below)
+                        sheet[cell + own] += _between(_pixel, pixels, upper + own, lower + own, share)
                     else:
-                        lower = corner + columns * LANES
-                        value = _between(
-                            lanes(pixels, corner),
-                            lanes(pixels, corner + LANES),
-                            lanes(pixels, lower),
-                            lanes(pixels, lower + LANES),
-                            right,
-                            below,
-                        )
-                        put(sheet, cell, lanes(sheet, cell) + value)
+                        put(sheet, cell, lanes(sheet, cell) + _between(lanes, pixels, upper, lower, share))
         _filter(filters, _SMOOTH, _SMOOTH, sheet, spare)
-        if len(masks) > 1 or (len(masks) and not first):
+        if moving or (len(masks) and not first):
             for y in range(height):
                 for x in range(width):
                     for lane in range(LANES):
                         mask[y * pitch + x * LANES + lane] = masks[min(first + lane, len(masks) - 1), y, x]
         if len(masks):
-            _keep_detail(filters, sheet, mask, len(masks) > 1, blank, spare, room[3], room[4], gains)
+            _keep_detail(filters, sheet, mask, moving, blank, spare, room[3], room[4], gains)
         for lane in range(min(LANES, count - first)):
             for y in range(height):
                 for x in range(width):
@@ -135,9 +125,17 @@ def _carried(row: Doubles, x: int, y: int) -> np.float32:
 
 
 @inlined
-def _between(upper_left: Any, upper_right: Any, lower_left: Any, lower_right: Any, right: float, below: float) -> Any:
-    upper, lower = upper_left + right * (upper_right - upper_left), lower_left + right * (lower_right - lower_left)
-    return upper + below * (lower - upper)
+def _between(read: Any, pixels: Bytes, upper: int, lower: int, share: Values) -> Any:
+    """Bilinear interpolation, from the left pixels of two rows. `read` takes one lane, or all."""
+    top, bottom = read(pixels, upper), read(pixels, lower)
+    top = top + share[0] * (read(pixels, upper + LANES) - top)
+    bottom = bottom + share[0] * (read(pixels, lower + LANES) - bottom)
+    return top + share[1] * (bottom - top)
+
+
+@inlined
+def _pixel(pixels: Bytes, at: int) -> np.float32:
+    return np.float32(pixels[at])
 
 
 @inlined
@@ -145,7 +143,7 @@ def _keep_detail(
     filters: Any,
     sheet: Values,
     mask: Values,
-    moving: bool,
+    moving: int,
     blank: float,
     spare: Values,
     broad: Values,
@@ -177,7 +175,7 @@ def _keep_detail(
     put(gains, 0, overall)
     for lane in range(LANES):
         gains[lane] = gains[lane] > blank
-    put(gains, 0, lanes(gains, 0) / (np.sqrt(energy) + 1e-9))
+    put(gains, 0, lanes(gains, 0) / (np.sqrt(energy) + np.float32(1e-9)))
 
 
 @inlined

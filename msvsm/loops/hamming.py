@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from msvsm.loops.declaring import Indices, bits_in, compiled, inlined, prefetch
+from msvsm.loops.declaring import Indices, bits_in, compiled, inlined, prefetch, signed
 
 Codes = NDArray[np.uint64]
 Counts = NDArray[np.uint32]
@@ -31,15 +31,15 @@ def find_runs(
     own = ~np.uint64(0) >> np.uint64(64 - (1 << min(6, max(0, depth - length))))
     for n in range(len(probes)):
         prefix = (probes[n] & ~rest) >> np.uint64(64 - depth)
-        word, within = min(np.int64(prefix // _WORD), len(bitmap) - 1), prefix % _WORD
+        word, within = min(signed(prefix // _WORD), len(bitmap) - 1), prefix % _WORD
         firsts[n] = _held(ranks, word) + bits_in(bitmap[word] & (_ONE << within) - _ONE)
         counts[n] = bits_in(bitmap[word] & own << within)
     for n in range(len(probes)):  # apart, since these reads then overlap
-        rank = np.int64(firsts[n])
+        rank = signed(firsts[n])
         first, end = _held(starts, rank), min(_held(starts, rank + counts[n]), len(codes))
         firsts[n], counts[n] = min(first, end), end - min(first, end)
     for n in range(len(probes) if depth < length else 0):  # the bitmap is coarser, so its runs hold other prefixes too
-        run = codes[np.int64(firsts[n]) : np.int64(firsts[n]) + counts[n]]
+        run = codes[signed(firsts[n]) : signed(firsts[n]) + counts[n]]
         before = _below(run, probes[n] >> np.uint64(64 - length), length)
         counts[n] = _below(run[before:], (probes[n] >> np.uint64(64 - length)) + _ONE, length)
         firsts[n] += before
@@ -48,7 +48,7 @@ def find_runs(
 @inlined
 def _held(array: Counts, place: int) -> int:
     """An element, or 0 if the array is too short to have it."""
-    return np.int64(array[place]) if 0 <= place < len(array) else 0
+    return signed(array[place]) if 0 <= place < len(array) else 0
 
 
 @inlined
@@ -76,9 +76,9 @@ def scan_runs(
         runs += counts[n] > 0
     for run in range(runs):
         later, n = filled[min(run + _AHEAD, runs - 1)], filled[run]
-        prefetch(codes, np.int64(firsts[later]))
-        prefetch(codes, np.int64(firsts[later]) + counts[later] - 1)
-        for at in range(np.int64(firsts[n]), np.int64(firsts[n]) + counts[n]):
+        prefetch(codes, signed(firsts[later]))
+        prefetch(codes, signed(firsts[later]) + counts[later] - 1)
+        for at in range(signed(firsts[n]), signed(firsts[n]) + counts[n]):
             distance = bits_in(codes[at] ^ wanted[n])
             if distance <= radius:
                 keys[found] = (at << ASKED_BITS | asked[n]) << DISTANCE_BITS | distance

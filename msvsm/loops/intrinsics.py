@@ -8,11 +8,12 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
 from msvsm.loops.declaring import bits_in, prefetch, scratch
 
+intrinsic: Any = extending.intrinsic  # its own type takes no account of the first parameter, which numba fills
 _FOR_READING, _INTO_EVERY_CACHE, _AS_DATA = (ir.IntType(32)(value) for value in (0, 3, 1))
 
 
@@ -41,16 +42,16 @@ def _fetch(_: Any, address: Any) -> Any:
     return numba.void(numba.intp), build
 
 
-@overload(scratch, inline="always", prefer_literal=True, strict=False)
+@extending.overload(scratch, inline="always", prefer_literal=True, strict=False)
 def _scratch(shape: Any, dtype: Any) -> Any:
     return lambda shape, dtype: numba.carray(_on_the_stack(shape, dtype), shape)
 
 
-@overload(bits_in, strict=False)
+@extending.overload(bits_in, strict=False)
 def _bits_in(word: Any) -> Any:
     return lambda word: _population(word)
 
 
-@overload(prefetch, strict=False)
+@extending.overload(prefetch, strict=False)
 def _prefetch(array: Any, index: Any) -> Any:
     return lambda array, index: _fetch(np.intp(array.ctypes.data) + index * array.itemsize)

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from msvsm.errors import MsvsmError
+from msvsm.errors import ConfigError
 from msvsm.support.output import replacing
 
 _CHECKSUM_BYTES = 32
@@ -57,8 +57,9 @@ def machine_code() -> bytes:
     for folder in _folders():
         with suppress(OSError), FileLock(folder / "loops.lock"):  # other workers wait rather than do the same
             if not (code := _stored(folder / name)):
+                code = _compiled()
                 with replacing(folder / name) as file:
-                    file.write(hashlib.sha256(code := _compiled()).digest() + code)
+                    file.write(hashlib.sha256(code).digest() + code)
             return code
     return _compiled()
 
@@ -97,10 +98,13 @@ def _stored(path: Path) -> bytes | None:
 @cache
 def _compiled() -> bytes:
     """By a process of its own, so that numba's settings and memory stay out of this one."""
+    if sys.stderr and sys.stderr.isatty():
+        print("msvsm: compiling for this machine, which is needed only once", file=sys.stderr)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= _NUMBA_SETTINGS | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     command = [sys.executable, "-P", "-m", "msvsm.loops.compiler"]
     run = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if run.returncode:
-        raise MsvsmError(f"numba could not compile msvsm's loops: {run.stderr.decode(errors='replace')}")
+        cause = run.stderr.decode(errors="replace").strip() or f"exit code {run.returncode}"
+        raise ConfigError(f"the installed numba cannot compile msvsm's loops: {cause}")
     return run.stdout

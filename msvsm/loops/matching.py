@@ -30,7 +30,7 @@ _POSE_BINS, _PLACE_BINS = 16, 32  # powers of two; further steps wrap around
 
 @compiled
 def find_owners(firsts: Indices, entries: Indices, owners: Indices) -> None:
-    """For each of the rising `entries`, the last of the rising `firsts` that is not after it, but never the very last."""
+    """For each of the rising `entries`, the range that holds it. `firsts` has where those start, and then the end."""
     low = 0
     for n in range(len(entries)):
         reach = 1
@@ -112,7 +112,7 @@ def add_bins(log_zooms: Values, centres: Points, targets: Points, cells: Indices
 @inlined
 def _with_bin(key: int, steps: np.float32, bins: int) -> int:
     """One bin is centred on 0."""
-    return key * bins + (np.int32(np.floor(steps + _HALF)) & bins - 1)
+    return key * bins + (int(np.floor(steps + _HALF)) & bins - 1)
 
 
 @compiled

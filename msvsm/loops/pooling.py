@@ -80,6 +80,6 @@ def sum_bands(
             part, at = np.float32(0), cuts[cut - 1]
             while at < cuts[cut]:
                 part, at = part + waves[n, at].real ** 2 + waves[n, at].imag ** 2, at + 1
-            total = below[cut] = total + part
+            total = below[cut] = total + float(part)
         for band in range(len(bands)):
             energies[n, band] = below[bands[band, 1]] - below[bands[band, 0]]

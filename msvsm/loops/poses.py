@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _agree(step: complex, seen: complex, one: complex, other: complex) -> bool:
 
 
 @inlined
-def _squared(point: complex) -> float:
+def _squared(point: Any) -> float:
     return point.real * point.real + point.imag * point.imag
 
 

@@ -8,11 +8,12 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 
 from msvsm.loops.declaring import LANES, lanes, put, sum_of
 
+intrinsic: Any = extending.intrinsic  # its own type takes no account of the first parameter, which numba fills
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 
@@ -22,7 +23,7 @@ class _Vector(numba.types.Type):
 
 
 _VECTOR = _Vector("vector")
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+extending.register_model(_Vector)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _FLOATS))
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:
@@ -85,12 +86,12 @@ def _teach(operation: Any, instruction: str) -> None:
 
         return _VECTOR(*(kind if kind == _VECTOR else numba.float32 for kind in (left, right))), build
 
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if _VECTOR in (a, b) else None)
+    extending.overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if _VECTOR in (a, b) else None)
 
 
 for operation, instruction in _ARITHMETIC.items():
     _teach(operation, instruction)
-overload(np.sqrt)(lambda vector: (lambda vector: _root(vector)) if vector == _VECTOR else None)
-overload(lanes)(lambda array, first: lambda array, first: _load(array, first))
-overload(put)(lambda array, first, vector: lambda array, first, vector: _store(array, first, vector))
-overload(sum_of)(lambda vector: lambda vector: _sum(vector))
+extending.overload(np.sqrt)(lambda vector: (lambda vector: _root(vector)) if vector == _VECTOR else None)
+extending.overload(lanes)(lambda array, first: lambda array, first: _load(array, first))
+extending.overload(put)(lambda array, first, vector: lambda array, first, vector: _store(array, first, vector))
+extending.overload(sum_of)(lambda vector: lambda vector: _sum(vector))

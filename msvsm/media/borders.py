@@ -30,7 +30,11 @@ def content_box(frame: Frame) -> Box:
     box = Box(0, 0, frame.shape[1], frame.shape[0])
     darkest, brightest = cv2.minMaxLoc(frame)[:2]
     flat = max(3.0, 0.06 * (brightest - darkest))
-    pixels, stride, (columns, rows) = np.ascontiguousarray(frame).reshape(-1), frame.shape[1], np.empty((2, 2), np.int64)
+    pixels, stride, (columns, rows) = (
+        np.ascontiguousarray(frame).reshape(-1),
+        frame.shape[1],
+        np.empty((2, 2), np.int64),
+    )
     for _ in range(3):  # a border may lie inside bars of another colour
         corner, height = box.top * stride + box.left, box.bottom - box.top
         if not busy_lines(pixels, corner, box.right - box.left, 1, height, stride, flat, _LEAST_SIDE, columns):

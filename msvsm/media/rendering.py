@@ -37,7 +37,7 @@ class Renderer:
             if frame.colorspace not in SCALABLE_MATRICES:
                 frame.colorspace = _UNSPECIFIED_MATRIX
             scaler, layout = self._scalers[needs.pixels, needs.colour], "rgb24" if needs.colour else "gray"
-            image = scaler.reformat(frame, *size, layout, interpolation="AREA").to_ndarray()
+            image: np.ndarray = scaler.reformat(frame, *size, layout, interpolation="AREA").to_ndarray()
         else:
             rows, width = _halved_luma(frame, *size)
             if needs.squeezed and turn is None:

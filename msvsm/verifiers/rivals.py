@@ -94,3 +94,7 @@ def _repeats(one: Finding, better: Finding) -> bool:
     whole = one.query_span.seconds > WHOLE_REPEAT * better.query_span.seconds
     as_good = one.fit >= CRITERIA.repeat_fit * better.fit and one.strength >= CRITERIA.repeat_strength * better.strength
     return apart and whole and as_good and not one.still
+
+
+def strongest(findings: Sequence[Finding]) -> float:
+    return max((one.strength for one in findings), default=0.0)

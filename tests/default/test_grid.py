@@ -47,7 +47,7 @@ def test_frames_that_are_warped_together_come_out_as_each_does_alone(count):
 
 def test_normal_equations_from_moments_equal_those_from_the_jacobian():
     seen, targets = np.random.default_rng(0).normal(0, 0.03, (2, 3, 20, 30)).astype(np.float32)
-    normal, pull = _normal_equations(seen, targets, np.float32(600), shared=False)
+    normal, pull = _normal_equations(seen, targets, np.float32([600]), shared=False)
     moves = _moves(20, 30)
     x, y = np.meshgrid((np.arange(30) + 0.5) / 15 - 1, (np.arange(20) + 0.5) / 10 - 1)
     cells = np.column_stack([x.ravel(), y.ravel()])

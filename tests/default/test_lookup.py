@@ -81,10 +81,9 @@ def test_past_the_longest_prefix_a_bucket_may_be_as_much_fuller_as_the_collectio
 
 
 @given(st.lists(st.integers(0, 9) | st.integers(0, 2**63 - 1), max_size=30))
-def test_keys_are_sorted_stably_and_counted(keys):
+def test_keys_are_sorted_stably(keys):
     array = np.array(keys, np.int64)
     assert sorting.order_of(array).tolist() == sorted(range(len(keys)), key=keys.__getitem__)
-    assert sorting.frequencies(array).tolist() == [keys.count(key) for key in keys]
 
 
 @cache

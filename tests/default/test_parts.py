@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from footage import frame_at, scene, speaker, tune
 from msvsm.descriptions import fingerprint
 from msvsm.descriptions.base import as_arrays
-from msvsm.detectors.keypoints import Keypoints, features, signatures
+from msvsm.detectors.keypoints import Keypoints, signatures
+from msvsm.detectors.keypoints.scale_space import ScaleSpace
 from msvsm.media import SOUND_RATE, Clip
 from msvsm.records import Span
 from msvsm.timing.alignment import Speeds, hough_vote
@@ -29,7 +30,7 @@ def grey(image):
 
 @pytest.mark.parametrize(("flip", "axes"), [(1, 2), (2, (1, 2)), (3, 1)])
 def test_a_flipped_patch_is_one_xor_away(flip, axes):
-    space, model = features.ScaleSpace(grey(frame_at(1, 0))), Keypoints().model
+    space, model = ScaleSpace(grey(frame_at(1, 0))), Keypoints().model
     patches = space.patches(space.points(64))
     plain, flipped = (signatures.pack(signatures.project(p, model) > 0) for p in (patches, np.flip(patches, axes)))
     assert len(plain) == 64 and np.bitwise_count(plain ^ model["flips"][flip] ^ flipped).mean() < 0.1
@@ -39,7 +40,7 @@ def test_a_flipped_patch_is_one_xor_away(flip, axes):
 def test_a_blob_is_found_at_its_place_and_scale(sigma):
     y, x = np.mgrid[:90, :160]
     frame = (40 + 150 * np.exp(-((x - 70.3) ** 2 + (y - 41.6) ** 2) / (2 * sigma**2))).astype(np.uint8)
-    [point] = features.ScaleSpace(frame).points(1)
+    [point] = ScaleSpace(frame).points(1)
     assert point == pytest.approx([70.3, 41.6, sigma], abs=0.15 * sigma)
 
 

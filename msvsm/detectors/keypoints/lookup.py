@@ -97,7 +97,8 @@ class QueryCodes:
         # A point that matches all over one video, as text and tiles do, weighs less.
         bursts = np.empty(len(asked), np.float32)
         count_bursts(asked, edges, np.zeros(len(self.codes), np.int64), bursts)
-        weight = CLOSENESS.take(found.distance) * _BURST_GAIN / np.sqrt(bursts)
+        weight = CLOSENESS.take(found.distance)
+        weight *= _BURST_GAIN / np.sqrt(bursts)
         own, kinds = self.points.take(asked), self.kinds.take(asked)
         ref = points.geometry(Points(**stack.arrays), cols, entry)
         return PointMatches.of(self.samples.take(asked), cols, videos, kinds, weight, self._geometry, own, ref)

@@ -78,16 +78,19 @@ class PointMatches(NamedTuple):
 
         A whole frame that resembles a point weighs nothing.
         """
-        related = weight, ref.position, ref.aspect, *np.empty((3, len(rows)), np.complex64)
-        relate(own, kinds, _TURNS, *query, ref.size, *related)
-        return cls(rows, cols, videos, kinds, *related)
+        target, factor, centre = np.empty((3, len(rows)), np.complex64)
+        matches = cls(rows, cols, videos, kinds, weight, ref.position, ref.aspect, target, factor, centre)
+        relate(own, kinds, _TURNS, *query, ref.size, weight, matches.source, matches.stretch, target, factor, centre)
+        return matches
 
 
 def frame_hits(matches: PointMatches, *, geometry: bool) -> Hits:
     """A hit for each pair of samples and pose that two or more points, or the whole frames, agree on."""
     order, groups = _grouped(matches)
     alone = matches.weight * np.where(matches.kinds >= WHOLE, np.float32(_WHOLE_FRAME_WEIGHT), np.float32(not geometry))
-    found = [np.empty(len(order), dtype) for dtype in (np.int64, np.float64, np.complex64, np.complex64)]
+    found: list[np.ndarray] = [
+        np.empty(len(order), dtype) for dtype in (np.int64, np.float64, np.complex64, np.complex64)
+    ]
     count = best_of_groups(order, groups, matches.weight, alone, matches.source, matches.target, matches.factor, *found)
     best, total, factor, centre = (array[:count] for array in found)
     zoom, stretch = np.abs(factor), matches.stretch[best]

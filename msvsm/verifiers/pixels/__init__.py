@@ -18,6 +18,7 @@ from msvsm.verifiers.pixels.steady import SteadySearch
 from msvsm.verifiers.pixels.thumbnails import Thumbnails, without_held_frames
 from msvsm.verifiers.pixels.tracking import track
 from msvsm.verifiers.pixels.triage import Triage
+from msvsm.verifiers.rivals import strongest
 
 _FRAME_PIXELS = 320 * 180
 _RATE, _QUERY_RATE = 3, 12  # frames a second
@@ -96,13 +97,9 @@ class Pixels(Verifier):
 
         found = under(registration)
         # In a slow zoom or pan, a slight crop and a wrong offset hide each other.
-        if _DOUBTFUL <= _strongest(found) < 1 and (uncropped := registration.without_slight_crop()):
-            return max(found, under(uncropped), key=_strongest)
+        if _DOUBTFUL <= strongest(found) < 1 and (uncropped := registration.without_slight_crop()):
+            return max(found, under(uncropped), key=strongest)
         return found
-
-
-def _strongest(findings: list[Finding]) -> float:
-    return max((one.strength for one in findings), default=0.0)
 
 
 def _reaches_an_edge(found: Span, looked_at: Span, whole: Span) -> bool:

@@ -44,7 +44,7 @@ class FrameComparison(Comparison):
         seen = grid.detail(query.frames, homography).reshape(len(query.frames), -1)
         # Any sum of products of frames, changes included, can be read from these three tables.
         self._across, of_query, of_ref = seen @ known.T, _energies(seen), _energies(known)
-        self._blank = ~seen.any(axis=1), ~known.any(axis=1)
+        self._blank = np.all(seen == 0, axis=1), np.all(known == 0, axis=1)
         steps = np.diagonal(of_ref, 1)
         self.ref_steps = np.r_[0, steps / 2]  # like `cuts`, each frame's unlikeness to the one before
         self._tables = self._across, of_query, of_ref, float(np.clip(np.median(steps) / 2, *_NOISE))

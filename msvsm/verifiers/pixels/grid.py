@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msvsm.descriptions.base import Floats
-from msvsm.loops.declaring import LANES
-from msvsm.loops.detail import SHEETS_OF_ROOM, padded, read_on_grid
+from msvsm.loops.detail import padded, read_on_grid, room_for
 from msvsm.verifiers.criteria import CRITERIA
 from msvsm.verifiers.pixels.thumbnails import Frames
 
@@ -91,7 +90,7 @@ class Grid:
 
         A query's frames come with a homography, or with one each. A reference's come with none.
         """
-        return self._sampled(frames, homographies, self.mask.reshape(-1, *self.shape))
+        return self._sampled(frames, homographies, detail=True)
 
     def outlines(self, frames: Frames, homographies: Floats | None = None) -> Values:
         """As `detail`, for only the broadest shapes of light and dark, which outlast fast motion."""
@@ -99,24 +98,18 @@ class Grid:
         broad = (broad - broad.mean(axis=(1, 2), keepdims=True)) * self.mask
         return broad / (np.sqrt(correlation(broad, broad))[:, None, None] + np.float32(1))
 
-    def _sampled(self, frames: Frames, homographies: Floats | None, masks: Values | None = None) -> Values:
+    def _sampled(self, frames: Frames, homographies: Floats | None, *, detail: bool = False) -> Values:
         height, width = self.shape
         halvings = int(max(width, height) <= max(COARSE))  # a fine grid is as fine as the frames
-        size = width << halvings, height << halvings
-        to_frame = _to_pixels(*frames.shape[:0:-1]) @ (
-            self.place if homographies is None else homographies @ self.place
-        )
+        size, place = (width << halvings, height << halvings), self.place
+        to_frame = _to_pixels(*frames.shape[:0:-1]) @ (place if homographies is None else homographies @ place)
         matrices = (to_frame @ _from_pixels(*size)).reshape(-1, 3, 3)
-        masks = np.empty((0, height, width), np.float32) if masks is None else np.ascontiguousarray(masks)
-        samples, images = math.prod(size), np.empty((len(frames), height, width), np.float32)
-        read_on_grid(
-            *(np.ascontiguousarray(frames), matrices, halvings, masks, CRITERIA.blank_detail**2),
-            *(*_filters(height, halvings), *_filters(width, halvings)),
-            np.empty(LANES * math.prod(frames.shape[1:]), np.uint8),
-            *(np.empty(samples, np.int32), np.empty((2, samples), np.float32)),
-            np.zeros((SHEETS_OF_ROOM, padded(height) * padded(width) * LANES), np.float32),
-            images,
-        )
+        masks = np.ascontiguousarray(self.mask).reshape(-1, height, width)[: None if detail else 0]
+        masking = masks, detail and self.mask.ndim > 2, CRITERIA.blank_detail**2
+        filters = *_filters(height, halvings), *_filters(width, halvings)
+        room = room_for(math.prod(frames.shape[1:]), math.prod(size), height, width)
+        images = np.empty((len(frames), height, width), np.float32)
+        read_on_grid(np.ascontiguousarray(frames), matrices, halvings, *masking, *filters, *room, images)
         return images
 
 

@@ -22,6 +22,7 @@ from msvsm.verifiers.pixels.measures import Aligned, Moments, measure_moments
 from msvsm.verifiers.pixels.presence import presence
 from msvsm.verifiers.pixels.registration import Registration
 from msvsm.verifiers.pixels.runs import measure_run
+from msvsm.verifiers.rivals import strongest
 
 MOTION = 8  # measures
 _LEAST_ODDS = 1.0  # that a run must gather to be weighed at all
@@ -51,7 +52,7 @@ class Judge:
         if len(aligned.query) < _FEWEST_PAIRS:
             return []
         found = self._runs(aligned, alignment, span)
-        if CRITERIA.doubtful[0] <= _merit(found)[1] < CRITERIA.doubtful[1]:
+        if CRITERIA.doubtful[0] <= strongest(found) < CRITERIA.doubtful[1]:
             # The networks expect the query to be the edited one of the two, and it may be the reference.
             swapped = aligned._replace(query=aligned.ref, ref=aligned.query, contrasts=aligned.contrasts[::-1])
             found = max(found, self._runs(swapped, alignment, span), key=_merit)
@@ -174,7 +175,7 @@ class Judge:
 
 def _merit(runs: list[Finding]) -> tuple[float, float]:
     """How much the copies among some runs explain, and then the greatest strength."""
-    return sum(one.weight for one in runs if one.strength >= 1), max((one.strength for one in runs), default=0)
+    return sum(one.weight for one in runs if one.strength >= 1), strongest(runs)
 
 
 def _plausibility(alignment: Alignment, fit: float, pairs: int, open_ends: int) -> float:
