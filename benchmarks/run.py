@@ -7,6 +7,7 @@ import os
 from argparse import ArgumentParser
 from pathlib import Path
 
+from msvsm.loops import loading
 from msvsm.work import ONE_THREAD
 
 PROJECT = Path(__file__).resolve().parents[1]
@@ -50,6 +51,7 @@ def main() -> None:
     given = parser.parse_args()
     for package in "msvsm", "datasets", "eval":
         compileall.compile_dir(PROJECT / package, quiet=1)  # as pip does, or each worker might compile them anew
+    loading.load()  # or the first command would compile the loops; `interfaces` times that
     inputs = Inputs(given.shared.absolute(), given.work.absolute())
     if goals := [goal for name in given.only for goal in sections[name]() or ()]:
         print_goals(goals)

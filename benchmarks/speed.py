@@ -12,6 +12,7 @@ from measuring import Cost, Goal, measure, print_header, print_row
 from msvsm.media import VideoFile
 
 _CLIPS = "small clips"
+_COMPILE = "from msvsm.loops import loading; loading.newly_compiled()"
 
 
 def against_vpdq(inputs: Inputs, python: Path | None) -> list[Goal]:
@@ -59,6 +60,7 @@ def interfaces(inputs: Inputs) -> None:
         for name, words in {
             "`msvsm --help`": ("msvsm", "--help"),
             "`msvsm-eval --help`": ("msvsm-eval", "--help"),
+            "compiling the loops, once on a machine": ("python", "-c", _COMPILE),
             "`compare`, two 10-second clips": ("msvsm", "compare", a, b),
             "the same with `--report`": ("msvsm", "compare", a, b, "--report", out / "compare"),
             "the same by `msvsm.compare`": api(f"compare({str(a)!r}, {str(b)!r})"),

@@ -57,11 +57,11 @@ def machine_code() -> bytes:
     for folder in _folders():
         with suppress(OSError), FileLock(folder / "loops.lock"):  # other workers wait rather than do the same
             if not (code := _stored(folder / name)):
-                code = _compiled()
+                code = newly_compiled()
                 with replacing(folder / name) as file:
                     file.write(hashlib.sha256(code).digest() + code)
             return code
-    return _compiled()
+    return newly_compiled()
 
 
 @cache  # the code lasts only as long as its engine
@@ -96,8 +96,8 @@ def _stored(path: Path) -> bytes | None:
 
 
 @cache
-def _compiled() -> bytes:
-    """By a process of its own, so that numba's settings and memory stay out of this one."""
+def newly_compiled() -> bytes:
+    """The machine code, from a process of its own, so that numba's settings and memory stay out of this one."""
     if sys.stderr and sys.stderr.isatty():
         print("msvsm: compiling for this machine, which is needed only once", file=sys.stderr)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}

@@ -75,8 +75,10 @@ class Criteria:
     """The factor by which such a run's strength rises. The networks see few of them, and underrate them."""
     least_total_fit: float = 3.0
     """The sum of its pairs' fits that a run needs for its full strength. Higher loses shots of one second."""
+    shortest_still: float = 0.6
+    """The time that a run in which nothing changes needs for its full strength, unless a video is shorter."""
     loose_fit: float = 1.1
-    """The mean fit, up to 2 where changes agree too, below which a run is weighed against other alignments."""
+    """The mean fit, up to 2 where changes agree too, below which a run at speed 1 has other alignments as rivals."""
     rival_cost: float = 0.22
     """The strength that a run loses to each of up to two rivals. Higher loses damaged copies in a series."""
     rival_limits: tuple[float, float, float] = (0.45, 0.9, 1.6)

@@ -65,9 +65,11 @@ def is_news(finding: Finding, known: Iterable[Finding]) -> bool:
 def _is_rival(one: Finding, other: Finding, *, elsewhere: bool) -> bool:
     if not _same_stretch(one, other):
         return False
-    return (
-        not _twins(one, other) if elsewhere else one.fit < CRITERIA.loose_fit and not one.still and _differ(one, other)
-    )
+    if elsewhere:
+        return not _twins(one, other)
+    # Among all speeds, some stretch of a take fits closely by chance.
+    is_doubtful = one.fit < CRITERIA.loose_fit or one.alignment.speed != 1
+    return is_doubtful and not one.still and _differ(one, other)
 
 
 def _twins(a: Finding, b: Finding) -> bool:

@@ -137,7 +137,7 @@ def test_a_second_look_gives_back_what_a_few_lone_matches_point_to():
     [every] = codes.probes(2, size_of([stack])).near([stack.lookup], lookup.RADIUS)
     few = every[:: len(every) // 16]
     [lead] = second_look.leads(codes, stack, few, codes.matches(stack, few), most=8)
-    extended = Neighbours.united([few, second_look.neighbours(codes, stack, lead, flips=2)])
+    extended = Neighbours.united([few, second_look.neighbours(codes, stack, lead, 2, size_of([stack]))])
     upright = [np.count_nonzero(codes.kinds[one.asked] == 0) for one in (extended, every)]
     assert upright[0] == upright[1] > 200
 

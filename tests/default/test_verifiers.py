@@ -12,6 +12,7 @@ from msvsm import ConfigError, load_config
 from msvsm.records import Span
 from msvsm.timing.alignment import Alignment, Speeds
 from msvsm.verifiers.base import Anchors, Finding, Framing, Proposal
+from msvsm.verifiers.pixels import Pixels, judging
 from msvsm.verifiers.pixels.registration import register
 from msvsm.verifiers.pixels.thumbnails import plain
 from msvsm.verifiers.rivals import weighed_against_rivals, weighed_in_a_series
@@ -133,6 +134,28 @@ def test_a_doubtful_finding_falls_to_a_doubtful_rival_for_its_own_stretch(ref, r
 def test_a_close_fit_is_not_weakened_by_other_moments_of_its_own_reference():
     found = Finding(Alignment(0, 1), Span(0, 5), 1.2, fit=1.6, contested=True)
     assert weighed_against_rivals({"a": [found, replace(found, alignment=Alignment(2, 1))]})["a"][0] == found
+
+
+def test_at_another_speed_even_a_close_fit_is_weakened_by_other_moments():
+    found = Finding(Alignment(0, 2), Span(0, 3), 1.2, fit=1.3, contested=True)
+    rival = replace(found, alignment=Alignment(5, 1), strength=0.9)
+    assert weighed_against_rivals({"a": [found, rival]})["a"][0].strength < 1
+
+
+@pytest.mark.parametrize(("seconds", "share"), [(0.4, 0.65), (0.7, 1)])
+def test_a_still_glimpse_counts_for_less_than_a_still_shot(seconds, share, monkeypatch):
+    held = next(iter(drifting(1, 0, 1)))[..., 0]
+    times, anchors = np.arange(36) / 12, Anchors(np.array([0.0]), np.array([1.0]), np.ones(1))
+    query = plain(times, [held if time < seconds else 255 - held[::-1] for time in times])
+    ref, pose = plain(times[::4], [held] * 9), Framing(np.eye(3), *np.array([[[0, 0, 1, 1.0]]] * 2))
+    proposal = Proposal(Alignment(1, 1), Span(0, seconds), anchors, 1, Speeds(1, False), Span(0, 3), 3, anchors, pose)
+
+    def strength():
+        return max(one.strength for one in Pixels(triage=False).verify(query._asdict(), ref._asdict(), proposal))
+
+    weighed = strength()
+    monkeypatch.setattr(judging, "CRITERIA", replace(judging.CRITERIA, shortest_still=0.01))
+    assert weighed == pytest.approx(share * strength(), rel=0.1) and weighed > 0
 
 
 def test_each_lookalike_of_a_series_asks_more_of_a_doubtful_picture_but_not_of_sound():

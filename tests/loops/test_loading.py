@@ -24,7 +24,7 @@ def folders(tmp_path, monkeypatch):
 @pytest.fixture
 def compilations(monkeypatch):
     made = []
-    monkeypatch.setattr(loading, "_compiled", lambda: made.append(1) or b"code")
+    monkeypatch.setattr(loading, "newly_compiled", lambda: made.append(1) or b"code")
     return made
 
 
@@ -52,7 +52,7 @@ def test_a_folder_that_cannot_be_written_to_is_passed_over(folders, compilations
 def test_a_compiler_that_fails_is_named_with_its_reason(folders, tmp_path, monkeypatch):
     (tmp_path / "numba.py").write_text("raise ImportError('needs an older numpy')")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(loading, "_compiled", loading._compiled.__wrapped__)
+    monkeypatch.setattr(loading, "newly_compiled", loading.newly_compiled.__wrapped__)
     with pytest.raises(ConfigError, match=r"(?s)numba cannot compile.*needs an older numpy"):
         loading.machine_code()
 

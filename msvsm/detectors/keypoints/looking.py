@@ -37,10 +37,11 @@ class Looking:
 
     def hits(self, stacks: Sequence[Stack]) -> list[Hits]:
         """For each stack, its hits."""
-        probing = partial(self.asked_for.probes, self.flips, size_of(stacks))
+        size = size_of(stacks)
+        probing = partial(self.asked_for.probes, self.flips, size)
         glances = shares.each(stacks, partial(self._first_look, probing, crowded(probing, stacks)))
         followed = second_look.followed([glance.leads for glance in glances], self.looks)
-        return [self._second_looks(*own) for own in zip(stacks, glances, followed, strict=True)]
+        return [self._second_looks(*own, size) for own in zip(stacks, glances, followed, strict=True)]
 
     def _first_look(self, probing: Callable[[], Probes], crowds: list[Codes], stacks: Sequence[Stack]) -> list[_Glance]:
         found = probing().near([stack.lookup for stack in stacks], lookup.RADIUS, crowds)
@@ -57,11 +58,11 @@ class Looking:
         by_video = {lead.video: found[edges[lead.video] : edges[lead.video + 1]] for lead in leads}
         return _Glance(Hits.joined(hits), leads, by_video)
 
-    def _second_looks(self, stack: Stack, glance: _Glance, leads: Sequence[Lead]) -> Hits:
+    def _second_looks(self, stack: Stack, glance: _Glance, leads: Sequence[Lead], size: int) -> Hits:
         """The first look's hits, with those of each lead's video made anew."""
         if not leads:
             return glance.hits
-        more = [second_look.neighbours(self.asked_for, stack, lead, self.flips) for lead in leads]
+        more = [second_look.neighbours(self.asked_for, stack, lead, self.flips, size) for lead in leads]
         found = Neighbours.united([*more, *(glance.found[lead.video] for lead in leads)])
         matches = (self.asked_for.matches(stack, batch) for batch in self.asked_for.batches(stack, found))
         videos = np.searchsorted(stack.starts["times"], glance.hits.cols, "right") - 1

@@ -23,7 +23,9 @@ from msvsm.loops.matching import add_bins, heaviest_cells
 
 _PREFIXES = 12, 22  # bits: the longest that gets no second look, and the shortest that gets them all
 _SECONDS = 64  # of a cell, in both videos
-_MARGIN = 16  # seconds around a cell's matches that are searched too
+# By the length of prefix, the seconds around a cell's matches that are searched too. The fewer that survive, the less
+# of a copy they span.
+_MARGINS = (16, 22), (4, 16)
 _FAINTEST, _PLAIN = 1.7, 75.0  # weights of a cell that is worth a look, and of one that needs none
 
 
@@ -74,11 +76,12 @@ def followed(leads: Sequence[Sequence[Lead]], looks: int) -> list[list[Lead]]:
     return [[lead for lead in own if lead.weight > max(passed_over, default=0)] for own in leads]
 
 
-def neighbours(asked_for: QueryCodes, stack: Stack, lead: Lead, flips: int) -> Neighbours:
-    """All the neighbours of a lead's kind that lie around its matches."""
-    cols = np.add(lead.cols, [-_MARGIN, _MARGIN + 1]).clip(*stack.starts["times"][lead.video : lead.video + 2])
+def neighbours(asked_for: QueryCodes, stack: Stack, lead: Lead, flips: int, size: int) -> Neighbours:
+    """All the neighbours of a lead's kind that lie around its matches, in a collection of `size` codes."""
+    margin = round(np.interp(prefix_for(size), *_MARGINS))
+    cols = np.add(lead.cols, [-margin, margin + 1]).clip(*stack.starts["times"][lead.video : lead.video + 2])
     table = lookup.table(points.Points(**stack.arrays), *stack.lookup["firsts"][cols])
-    rows = np.searchsorted(asked_for.query.times, np.add(lead.times, [-_MARGIN, _MARGIN]))
+    rows = np.searchsorted(asked_for.query.times, np.add(lead.times, [-margin, margin]))
     first, end = np.searchsorted(asked_for.samples, rows)
     only = first + np.flatnonzero(asked_for.kinds[first:end] == lead.kind)
     [new] = asked_for.probes(flips, len(table["codes"]), only).near([table], lookup.RADIUS)

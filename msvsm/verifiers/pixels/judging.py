@@ -130,6 +130,9 @@ class Judge:
         if aligned.moving and shown >= CRITERIA.long_tracked:
             strength *= CRITERIA.long_tracked_gain
         still = self.by_changes and moments.telling[first + 1 : last + 1].sum() < CRITERIA.telling_changes
+        if still:  # a reference's two samples may show the query's one frame
+            shortest = min(CRITERIA.shortest_still, self.proposal.window.seconds, self.proposal.ref_seconds)
+            strength *= min(1.0, span.seconds / shortest)
         pose = self.registration
         return Finding(
             alignment,
