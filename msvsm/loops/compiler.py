@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "no_cpython_wrapper": True,
+    "forceinline": True,
 }
 
 
@@ -56,8 +57,6 @@ def _module_of(loop: Callable[..., Any]) -> Any:
             symbol.name = name_of(loop)
         elif not symbol.is_declaration:
             symbol.linkage = "internal"
-            if symbol.is_function:
-                symbol.add_function_attribute("alwaysinline")
     return module
 
 
