@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from msvsm.records import covered_seconds
 from msvsm.support.scores import WHOLE_REPEAT
 from msvsm.verifiers.base import Finding
 from msvsm.verifiers.criteria import CRITERIA
 
 _ANOTHER_MOMENT = 0.4  # seconds between two alignments
+_SURER, _PART, _ALL = 1.25, 0.8, 0.9  # times a strength, and shares of a stretch
 _MOST_RIVALS, _MOST_LOOKALIKES = 2, 100
 _TWIN_EDGES, _TWIN_SPEED, _TWIN_FIT = 0.7, 0.03, 0.2  # seconds, and shares
 
@@ -51,8 +53,9 @@ def weighed_in_a_series(finding: Finding, lookalikes: int) -> Finding:
 def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
     """The best finding for each stretch of the query, and the reference's true repeats of it."""
     kept: list[Finding] = []
-    for finding in sorted(findings, key=lambda one: (one.strength < 1, -one.weight)):
-        if finding.strength > 0 and is_news(finding, kept):
+    ranked = sorted(findings, key=lambda one: (one.strength < 1, -one.weight))
+    for finding in ranked:
+        if finding.strength > 0 and is_news(finding, kept) and not _straddles(finding, ranked):
             kept.append(finding)
     return kept
 
@@ -60,6 +63,16 @@ def best_and_repeats(findings: Iterable[Finding]) -> list[Finding]:
 def is_news(finding: Finding, known: Iterable[Finding]) -> bool:
     """Whether a finding explains a stretch that none of `known` does, or is a copy that repeats those that do."""
     return all(finding.strength >= 1 and _repeats(finding, one) for one in known if _same_stretch(finding, one))
+
+
+def _straddles(copy: Finding, others: Sequence[Finding]) -> bool:
+    """Whether a copy only runs across shots that are each a surer copy of another moment."""
+    if copy.strength < 1:
+        return False
+    span = copy.query_span
+    surer = (one for one in others if one.strength > _SURER * copy.strength and one.query_span.overlap(span))
+    shots = [one.query_span.clipped(span) for one in surer if _differ(copy, one)]
+    return covered_seconds([shot for shot in shots if shot.seconds < _PART * span.seconds]) > _ALL * span.seconds
 
 
 def _is_rival(one: Finding, other: Finding, *, elsewhere: bool) -> bool:

@@ -15,7 +15,7 @@ from msvsm.verifiers.base import Anchors, Finding, Framing, Proposal
 from msvsm.verifiers.pixels import Pixels, judging
 from msvsm.verifiers.pixels.registration import register
 from msvsm.verifiers.pixels.thumbnails import plain
-from msvsm.verifiers.rivals import weighed_against_rivals, weighed_in_a_series
+from msvsm.verifiers.rivals import best_and_repeats, weighed_against_rivals, weighed_in_a_series
 from msvsm_eval.cli.commands import app
 
 
@@ -156,6 +156,13 @@ def test_a_still_glimpse_counts_for_less_than_a_still_shot(seconds, share, monke
     weighed = strength()
     monkeypatch.setattr(judging, "CRITERIA", replace(judging.CRITERIA, shortest_still=0.01))
     assert weighed == pytest.approx(share * strength(), rel=0.1) and weighed > 0
+
+
+@pytest.mark.parametrize(("offset", "strength", "split"), [(2, 1.8, True), (2, 4, False), (0.1, 1.8, False)])
+def test_a_long_copy_gives_way_only_to_surer_shots_of_other_moments(offset, strength, split):
+    shots = [Finding(Alignment(0, 1), Span(0, 2), 5, fit=1.6), Finding(Alignment(4, 1), Span(2, 4), 3, fit=1.5)]
+    across = Finding(Alignment(offset, 1), Span(0, 4), strength, fit=1.6)
+    assert best_and_repeats([across, *shots]) == (shots if split else [across])
 
 
 def test_each_lookalike_of_a_series_asks_more_of_a_doubtful_picture_but_not_of_sound():
